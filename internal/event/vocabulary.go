@@ -1,0 +1,174 @@
+package event
+
+import (
+	"slices"
+	"strings"
+)
+
+// Action says what happened.
+type Action string
+
+// The actions.
+const (
+	SessionStarted    Action = "session.started"
+	SessionEnded      Action = "session.ended"
+	SessionCompacting Action = "session.compacting"
+	SessionCompacted  Action = "session.compacted"
+	SessionError      Action = "session.error" // a model call failed
+	PromptSubmitted   Action = "prompt.submitted"
+	TurnStarted       Action = "turn.started"
+	TurnCompleted     Action = "turn.completed"
+	AgentMessage      Action = "agent.message"
+	AgentReasoning    Action = "agent.reasoning"
+	ModelFallback     Action = "model.fallback"
+	TokenUsage        Action = "token.usage"
+	ToolInvoked       Action = "tool.invoked"
+	ToolCompleted     Action = "tool.completed"
+	ToolFailed        Action = "tool.failed"
+	CommandExecuted   Action = "command.executed"
+	FileRead          Action = "file.read"
+	FileCreated       Action = "file.created"
+	FileModified      Action = "file.modified"
+	MCPToolInvoked    Action = "mcp.tool_invoked"
+	SubagentStarted   Action = "subagent.started"
+	SubagentStopped   Action = "subagent.stopped"
+	ApprovalRequested Action = "approval.requested"
+	ApprovalAllowed   Action = "approval.allowed"
+	ApprovalDenied    Action = "approval.denied"
+	ApprovalExpired   Action = "approval.expired"
+	Gap               Action = "health.gap"
+	CapabilityDrift   Action = "health.capability_drift"
+	RecorderStarted   Action = "recorder.started"
+	RecorderStopped   Action = "recorder.stopped"
+)
+
+// Actions lists every action.
+var Actions = []Action{
+	SessionStarted, SessionEnded, SessionCompacting, SessionCompacted, SessionError,
+	PromptSubmitted, TurnStarted, TurnCompleted, AgentMessage, AgentReasoning, ModelFallback, TokenUsage,
+	ToolInvoked, ToolCompleted, ToolFailed, CommandExecuted, FileRead, FileCreated, FileModified, MCPToolInvoked,
+	SubagentStarted, SubagentStopped, ApprovalRequested, ApprovalAllowed, ApprovalDenied, ApprovalExpired,
+	Gap, CapabilityDrift, RecorderStarted, RecorderStopped,
+}
+
+// Category groups actions, mostly by their first word.
+func (a Action) Category() string {
+	switch first, _, _ := strings.Cut(string(a), "."); first {
+	case "subagent", "turn", "model":
+		return "session"
+	case "token":
+		return "metric"
+	case "recorder":
+		return "health"
+	default:
+		return first
+	}
+}
+
+// IsResult reports whether a is the second half of a tool call.
+func (a Action) IsResult() bool {
+	switch a {
+	case ToolCompleted, ToolFailed, CommandExecuted, FileRead, FileCreated, FileModified, MCPToolInvoked:
+		return true
+	default:
+		return false
+	}
+}
+
+// Severity says how much attention an event deserves. Absent means info.
+type Severity string
+
+// The severities.
+const (
+	SeverityInfo     Severity = "info"
+	SeverityLow      Severity = "low"
+	SeverityMedium   Severity = "medium"
+	SeverityHigh     Severity = "high"
+	SeverityCritical Severity = "critical"
+)
+
+// Severities lists the severities, lowest first.
+var Severities = []Severity{SeverityInfo, SeverityLow, SeverityMedium, SeverityHigh, SeverityCritical}
+
+// Rank orders severities, from 0 for info.
+func (s Severity) Rank() int { return max(0, slices.Index(Severities, s)) }
+
+// Outcome says how a call, a turn or a subagent ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded      Outcome = "succeeded"
+	Failed         Outcome = "failed"
+	Cancelled      Outcome = "cancelled"
+	TimedOut       Outcome = "timed_out"
+	Denied         Outcome = "denied"
+	OutcomeUnknown Outcome = "unknown"
+)
+
+// Basis says how a sender is known.
+type Basis string
+
+// The bases.
+const (
+	BasisNative    Basis = "native"     // OpenClaw names the person on this very message
+	BasisRun       Basis = "run"        // the person whose message started the run
+	BasisParentRun Basis = "parent_run" // the person behind the run that spawned this one
+	BasisMessage   Basis = "message"    // derived from the one inbound message that fits
+	BasisAmbiguous Basis = "ambiguous"  // more than one person, or an unknown one, took part
+)
+
+// Trigger says what started a turn.
+type Trigger string
+
+// The triggers.
+const (
+	TriggerUser      Trigger = "user"
+	TriggerCron      Trigger = "cron"
+	TriggerHeartbeat Trigger = "heartbeat"
+	TriggerSubagent  Trigger = "subagent"
+)
+
+// Unattended reports whether no person starts such a turn.
+func (t Trigger) Unattended() bool { return t == TriggerCron || t == TriggerHeartbeat }
+
+// Attestation says whether an event was observed or supplied by clawtrail.
+type Attestation string
+
+// The attestations.
+const (
+	Native  Attestation = "native"
+	Derived Attestation = "derived"
+)
+
+// Confidence says how sure an event is.
+type Confidence string
+
+// The confidences.
+const (
+	ConfidenceExact  Confidence = "exact"
+	ConfidenceHigh   Confidence = "high"
+	ConfidenceMedium Confidence = "medium"
+	ConfidenceLow    Confidence = "low"
+)
+
+// Absence says why a field has no value.
+type Absence string
+
+// The absences.
+const (
+	NotApplicable      Absence = "not_applicable"
+	Unsupported        Absence = "unsupported"
+	ExpectedButMissing Absence = "expected_but_missing"
+	Unknown            Absence = "unknown"
+	StillRunning       Absence = "still_running"
+)
+
+// Retention is a content mode.
+type Retention string
+
+// The content modes.
+const (
+	Redacted Retention = "redacted"
+	Metadata Retention = "metadata"
+)
