@@ -1,0 +1,83 @@
+// Runs the recorder as a child. It lives as long as its stdin pipe, so even a killed gateway leaves no orphan.
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+
+/** The exit status of a recorder that finds another one holding the ledger. */
+const LEDGER_HELD = 3;
+const FIRST_PAUSE_MS = 250;
+const LAST_PAUSE_MS = 30_000;
+
+/** @typedef {{binary: string, home: string, stateDir: string, configPath?: string}} Command */
+/** @typedef {(level: "info" | "warn", message: string) => void} Log */
+
+export class Child {
+  #log;
+  /** @type {Command | undefined} */
+  #command;
+  /** @type {import("node:child_process").ChildProcess | undefined} */
+  #process;
+  #notBefore = 0;
+  #pauseMs = FIRST_PAUSE_MS;
+
+  /** @param {Log} log */
+  constructor(log) {
+    this.#log = log;
+  }
+
+  /**
+   * Sets the recorder to run, if any, and lets go of one that was started differently.
+   * @param {Command | undefined} command
+   */
+  use(command) {
+    if (JSON.stringify(command) === JSON.stringify(this.#command)) return;
+    this.#process?.stdin?.end();
+    this.#command = command;
+    this.#notBefore = 0;
+    this.#pauseMs = FIRST_PAUSE_MS;
+    this.revive();
+  }
+
+  /** Starts the recorder, unless it is running or was started too recently. */
+  revive() {
+    const now = performance.now();
+    if (!this.#command || this.#process || now < this.#notBefore) return;
+    if (now > this.#notBefore + LAST_PAUSE_MS) this.#pauseMs = FIRST_PAUSE_MS;
+    this.#notBefore = now + this.#pauseMs;
+    this.#pauseMs = Math.min(this.#pauseMs * 2, LAST_PAUSE_MS);
+    try {
+      this.#spawn(this.#command);
+    } catch (error) {
+      this.#failed(/** @type {Error} */ (error));
+    }
+  }
+
+  /** @param {Command} command */
+  #spawn({ binary, home, stateDir, configPath }) {
+    // Detached, so that a Ctrl-C meant for the gateway does not end the recorder before the last events.
+    const child = spawn(binary, ["serve", "--home", home, "--state-dir", stateDir, "--parent-pipe"], {
+      detached: true,
+      windowsHide: true,
+      stdio: ["pipe", "ignore", "pipe"],
+      env: configPath ? { ...process.env, OPENCLAW_CONFIG_PATH: configPath } : process.env,
+    });
+    child.on("error", (error) => this.#failed(error));
+    if (child.pid === undefined) return;
+    this.#process = child;
+    child.on("exit", (status, signal) => {
+      this.#process = undefined;
+      if (status !== LEDGER_HELD) this.#log("warn", `the recorder ended with ${signal ?? `status ${status}`}`);
+    });
+    child.unref();
+    for (const pipe of [child.stdin, child.stderr]) {
+      /** @type {import("node:net").Socket} */ (pipe).unref().on("error", () => {}); // "exit" reports it
+    }
+    createInterface({ input: child.stderr })
+      .on("line", (line) => this.#log("info", line.replace(/^clawtrail: /, "")))
+      .on("error", () => {});
+  }
+
+  /** @param {Error} error */
+  #failed(error) {
+    this.#log("warn", `cannot start the recorder (${error.message}); run "clawtrail install" again`);
+  }
+}
