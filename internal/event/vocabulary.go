@@ -141,6 +141,19 @@ const (
 	Derived Attestation = "derived"
 )
 
+// The reasons for which an event is derived, as given in Evidence.Recovery.
+const (
+	RecoveryMidFlight      = "mid_flight_onboarding"
+	RecoveryRequest        = "request_not_observed"
+	RecoveryBeforeTurnEnd  = "completion_not_observed_before_turn_end"
+	RecoveryBeforeNextTurn = "completion_not_observed_before_next_turn"
+	RecoverySpanCap        = "span_cap_pressure"
+	RecoveryRemainder      = "usage_remainder"
+	RecoveryForkCopy       = "copied_by_fork"
+	RecoveryArchiveName    = "archive_name"
+	RecoveryAudit          = "audit_row_only"
+)
+
 // Confidence says how sure an event is.
 type Confidence string
 

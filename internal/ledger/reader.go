@@ -1,0 +1,159 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"zombiezen.com/go/sqlite"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// Reader reads a ledger, with or without a running writer. It serves one goroutine at a time.
+type Reader struct {
+	dir  string
+	conn conn
+}
+
+// Open opens the ledger in dir for reading. It returns ErrNoLedger if there is none yet.
+func Open(dir string) (*Reader, error) {
+	path := filepath.Join(dir, FileName)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w in %s", ErrNoLedger, dir)
+	} else if err != nil {
+		return nil, err
+	}
+	c, err := openConn(path, sqlite.OpenReadOnly)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if err := c.checkFormat(); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &Reader{dir, c}, nil
+}
+
+// Close releases the ledger.
+func (r *Reader) Close() error { return r.conn.Close() }
+
+// Checkpoint returns the signed checkpoint of the last commit.
+func (r *Reader) Checkpoint() ([]byte, error) { return r.conn.meta("checkpoint") }
+
+// Size returns the number of records, which is the sequence number of the last.
+func (r *Reader) Size() (int64, error) { return r.conn.size() }
+
+func (c conn) size() (int64, error) {
+	return c.int(`SELECT first + count FROM blocks ORDER BY first DESC LIMIT 1`)
+}
+
+// State returns the value that a Batch saved under key, or nil.
+func (r *Reader) State(key string) ([]byte, error) {
+	return r.conn.bytes(`SELECT value FROM state WHERE key = ?`, key)
+}
+
+// States returns the saved values whose keys start with prefix, by the rest of their keys.
+func (r *Reader) States(prefix string) (map[string][]byte, error) {
+	values := map[string][]byte{}
+	return values, r.conn.each(`SELECT key, value FROM state WHERE key >= ?1 AND key < ?1 || char(0x10ffff)`,
+		func(s *sqlite.Stmt) error {
+			values[s.ColumnText(0)[len(prefix):]] = columnBytes(s, 1)
+			return nil
+		}, prefix)
+}
+
+// Record is one entry of the ledger. Its event, if it has one, is complete and
+// has its text. An erased record has only its sequence number.
+type Record struct {
+	Sequence int64
+	Header
+}
+
+// Records yields the records behind sequence number after, in the order in
+// which they were appended, up to the end as it stood at the call.
+func (r *Reader) Records(after int64) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		size, err := r.Size()
+		cache := recordCache{conn: r.conn}
+		for pos := after; err == nil && pos < size; pos++ {
+			var h Header
+			if h, err = cache.decode(pos); err != nil {
+				break
+			}
+			if h.Event != nil {
+				h.Event.Sequence = pos + 1
+				h.Event.Complete()
+			}
+			if !yield(Record{pos + 1, h}, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(Record{}, err)
+		}
+	}
+}
+
+func (c *recordCache) decode(pos int64) (Header, error) {
+	r, err := c.at(pos)
+	if err != nil {
+		return Header{}, err
+	}
+	return decodeAt(r, pos)
+}
+
+func decodeAt(r record, pos int64) (Header, error) {
+	h, err := r.decode()
+	if err != nil {
+		return h, damaged(pos, "it cannot be decoded: %v", err)
+	}
+	return h, nil
+}
+
+// Span returns the times of a session's first and last events.
+func (r *Reader) Span(session string) (first, last event.Time, err error) {
+	err = r.conn.each(`SELECT min((SELECT min(time) FROM events WHERE scope = scopes.id)),
+		max((SELECT max(time) FROM events WHERE scope = scopes.id)) FROM scopes WHERE session = ?`,
+		func(s *sqlite.Stmt) error {
+			first, last = event.Time(s.ColumnInt64(0)), event.Time(s.ColumnInt64(1))
+			return nil
+		}, session)
+	return first, last, err
+}
+
+// Matches lists what a reference that a person typed may stand for.
+type Matches struct {
+	Events   []event.ID
+	Runs     []string
+	Sessions []string // ids
+}
+
+// Resolve finds up to ten each of the events whose id or short id is ref, the
+// runs whose id starts with it, and the sessions whose id starts with it or whose key it is.
+func (r *Reader) Resolve(ref string) (m Matches, err error) {
+	texts := func(into *[]string) func(*sqlite.Stmt) error {
+		return func(s *sqlite.Stmt) error { *into = append(*into, s.ColumnText(0)); return nil }
+	}
+	addEvent := func(s *sqlite.Stmt) error {
+		m.Events = append(m.Events, joinID(s.ColumnInt64(0), s.ColumnInt64(1)))
+		return nil
+	}
+	var id event.ID
+	if id.UnmarshalText([]byte(ref)) == nil {
+		high, low := splitID(id)
+		err = r.conn.each(`SELECT id_high, id_low FROM events WHERE id_high = ? AND id_low = ?`, addEvent, high, low)
+	} else if short, notHex := strconv.ParseUint(ref, 16, 63); notHex == nil && len(ref) == len(id.Short()) {
+		err = r.conn.each(`SELECT id_high, id_low FROM events INDEXED BY events_by_id WHERE id_low & ? = ? LIMIT 10`,
+			addEvent, int64(1)<<(4*len(ref))-1, int64(short))
+	}
+	return m, errors.Join(err,
+		r.conn.each(`SELECT name FROM names WHERE kind = ?2 AND name >= ?1 AND name < ?1 || char(0x10ffff) LIMIT 10`,
+			texts(&m.Runs), ref, colRun),
+		r.conn.each(`SELECT DISTINCT session FROM scopes WHERE session != ''
+			AND (session >= ?1 AND session < ?1 || char(0x10ffff) OR session_key = ?1) LIMIT 10`, texts(&m.Sessions), ref))
+}

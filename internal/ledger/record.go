@@ -1,0 +1,177 @@
+package ledger
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+const saltSize = 16
+
+var errTruncatedRecord = errors.New("a record is cut short")
+
+// Header is the first part of a record. It holds an event without its text,
+// or a confirmation. Records name each other by sequence number, from 1.
+type Header struct {
+	Recorded event.Time `json:"recorded"`
+	// Amends names the earlier versions that this record's event supersedes.
+	Amends   []int64       `json:"amends,omitzero"`
+	Confirms *Confirmation `json:"confirms,omitzero"`
+	Event    *event.Event  `json:"event,omitzero"`
+}
+
+// Confirmation says that another source saw these records' events and had nothing to add.
+type Confirmation struct {
+	Source  event.Source `json:"source"`
+	Records []int64      `json:"records"`
+}
+
+// A part is a salt followed by JSON. Once erased, it is the digest of that.
+// A record without text has an empty body.
+type part struct {
+	data   []byte
+	erased bool
+}
+
+func newPart(size int) []byte {
+	data := make([]byte, saltSize, saltSize+size)
+	_, _ = rand.Read(data) // never fails
+	return data
+}
+
+func (p part) digest() [sha256.Size]byte {
+	if p.erased {
+		return [sha256.Size]byte(p.data)
+	}
+	return sha256.Sum256(p.data)
+}
+
+// json returns what p holds, or nil.
+func (p part) json() []byte {
+	if p.erased || len(p.data) == 0 {
+		return nil
+	}
+	return p.data[saltSize:]
+}
+
+func (p part) appendTo(b []byte) []byte {
+	size := uint64(len(p.data)) << 1
+	if p.erased {
+		size |= 1
+	}
+	return append(binary.AppendUvarint(b, size), p.data...)
+}
+
+func cutPart(b []byte) (p part, rest []byte, err error) {
+	size, n := binary.Uvarint(b)
+	if n <= 0 || size>>1 > uint64(len(b)-n) {
+		return part{}, nil, errTruncatedRecord
+	}
+	end := n + int(size>>1)
+	p = part{b[n:end], size&1 == 1}
+	if p.erased && len(p.data) != sha256.Size || !p.erased && len(p.data) > 0 && len(p.data) <= saltSize {
+		return part{}, nil, errTruncatedRecord
+	}
+	return p, b[end:], nil
+}
+
+type record struct{ header, body part }
+
+func (r record) appendTo(b []byte) []byte { return r.body.appendTo(r.header.appendTo(b)) }
+
+func (r record) leaf() tlog.Hash { return leafOf(r.header.digest(), r.body.digest()) }
+
+func leafOf(header, body [sha256.Size]byte) tlog.Hash {
+	var leaf [1 + 2*sha256.Size]byte // RFC 6962 puts a zero byte before a leaf
+	copy(leaf[1:], header[:])
+	copy(leaf[1+sha256.Size:], body[:])
+	return sha256.Sum256(leaf[:])
+}
+
+// splitRecords parses the records that lie end to end in data, without copying them.
+func splitRecords(data []byte) (records []record, err error) {
+	for len(data) > 0 {
+		var r record
+		if r.header, data, err = cutPart(data); err != nil {
+			return records, err
+		}
+		if r.body, data, err = cutPart(data); err != nil {
+			return records, err
+		}
+		records = append(records, r)
+	}
+	return records, nil
+}
+
+// ownJSON holds the options for reading what the writer encoded, which needs no check for repeated keys.
+var ownJSON = jsontext.AllowDuplicateNames(true)
+
+// decodeHeader returns an empty header if r's was erased.
+func (r record) decodeHeader() (h Header, err error) {
+	if data := r.header.json(); data != nil {
+		err = json.Unmarshal(data, &h, ownJSON)
+	}
+	return h, err
+}
+
+// decode returns r's header, with the body's text put back into its event.
+func (r record) decode() (Header, error) {
+	h, err := r.decodeHeader()
+	if data := r.body.json(); err == nil && data != nil && h.Event != nil {
+		var text event.Text
+		err = json.Unmarshal(data, &text, ownJSON)
+		h.Event.SetText(text)
+	}
+	return h, err
+}
+
+// Entry is an event made ready for a Writer.
+type Entry struct {
+	event      *event.Event
+	bare       []byte // the event's JSON, without its text
+	body       part
+	bodyDigest [sha256.Size]byte
+}
+
+// NewEntry encodes e, which the caller gives up. It is the costly half of
+// appending, and may run on any goroutine.
+func NewEntry(e *event.Event) (Entry, error) {
+	entry := Entry{event: e}
+	if e.IsPatch() {
+		return entry, nil
+	}
+	text := e.Text()
+	e.SetText(event.Text{})
+	bare, err := json.Marshal(e, event.Lenient)
+	e.SetText(text)
+	if size := text.Len(); err == nil && size > 0 {
+		body := appender(newPart(size + size/8 + 64))
+		err = json.MarshalWrite(&body, &text, event.Lenient)
+		entry.body.data = body
+	}
+	if err != nil {
+		return Entry{}, fmt.Errorf("encoding event %s: %w", e.Info.ID, err)
+	}
+	entry.bare, entry.bodyDigest = bare, entry.body.digest()
+	return entry, nil
+}
+
+// sameAs reports whether two entries say the same.
+func (e *Entry) sameAs(other *Entry) bool {
+	return string(e.bare) == string(other.bare) && string(e.body.json()) == string(other.body.json())
+}
+
+type appender []byte
+
+func (a *appender) Write(p []byte) (int, error) {
+	*a = append(*a, p...)
+	return len(p), nil
+}

@@ -1,0 +1,169 @@
+package ledger
+
+import (
+	"encoding/binary"
+	"math"
+	"path"
+	"strings"
+
+	"zombiezen.com/go/sqlite"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// Scope holds what many events have in common, and what totals can be grouped by.
+type Scope struct {
+	Session, SessionKey, Agent string
+	Sender                     string // as in "telegram:1001", or Ambiguous
+	SenderName                 string
+	Channel, Chat              string
+	Trigger, Job, Backend      string
+	Provider, Model            string
+}
+
+// Ambiguous stands for the sender of a turn in which several people took part.
+const Ambiguous = "ambiguous"
+
+const scopeColumns = `session, session_key, agent, sender, sender_name, channel, chat, "trigger", job, backend, provider, model`
+
+func (s *Scope) fields() [12]*string {
+	return [...]*string{&s.Session, &s.SessionKey, &s.Agent, &s.Sender, &s.SenderName, &s.Channel, &s.Chat,
+		&s.Trigger, &s.Job, &s.Backend, &s.Provider, &s.Model}
+}
+
+// scanScope reads scopeColumns, which follow the scope's id.
+func scanScope(s *sqlite.Stmt) *Scope {
+	var scope Scope
+	for i, field := range scope.fields() {
+		*field = s.ColumnText(i + 1)
+	}
+	return &scope
+}
+
+// The columns of an index row. Those from colAction to colMovedFrom hold the id of a name.
+const (
+	colTime  = iota
+	colFirst // position of the event's first version, which orders events of one millisecond
+	colPos   // position of its latest
+	colIDHigh
+	colIDLow
+	colScope
+	colAction
+	colTool
+	colRun
+	colPath
+	colMovedFrom
+	colSources
+	colSeverity
+	colTraits
+	colInput
+	colOutput
+	colCacheRead
+	colCacheWrite
+	colCost
+	rowWidth
+)
+
+const rowColumns = `time, first, pos, id_high, id_low, scope, action, tool, run, path, moved_from,
+	sources, severity, traits, input, output, cache_read, cache_write, cost`
+
+// A row is what the index knows of an event.
+type row [rowWidth]int64
+
+// An event's traits say which totals it counts in.
+const (
+	isPrompt = 1 << iota
+	isCommand
+	isFailure
+	isModelCall
+	isUnmetered
+	isUnpriced
+	isRemainder
+	isCompaction
+)
+
+func scanRow(s *sqlite.Stmt) (r row) {
+	for i := range r {
+		r[i] = s.ColumnInt64(i)
+	}
+	return r
+}
+
+func splitID(id event.ID) (high, low int64) {
+	return int64(binary.BigEndian.Uint64(id[:8])), int64(binary.BigEndian.Uint64(id[8:]))
+}
+
+func joinID(high, low int64) (id event.ID) {
+	binary.BigEndian.PutUint64(id[:8], uint64(high))
+	binary.BigEndian.PutUint64(id[8:], uint64(low))
+	return id
+}
+
+// A listing is an event's row before its scope and names are given ids.
+type listing struct {
+	row   row
+	scope Scope
+	names [colMovedFrom - colAction + 1]string
+}
+
+func listingOf(e *event.Event) (l listing) {
+	l.scope = Scope{
+		Session: e.Session.ID, SessionKey: e.GenAI.Conversation.ID, Agent: e.GenAI.Agent.ID,
+		Sender: e.Sender.Key(), SenderName: e.Sender.Name, Channel: e.Channel(), Chat: e.Chat.ID,
+		Trigger: string(e.Turn.Trigger), Job: e.Turn.Job, Backend: e.Turn.Backend,
+		Provider: e.GenAI.Provider.Name, Model: e.Model,
+	}
+	if e.Sender.Basis == event.BasisAmbiguous {
+		l.scope.Sender = Ambiguous
+	}
+	dir := e.Session.Directory
+	l.names = [...]string{string(e.Info.Action), e.Tool.Name, e.Turn.ID, fullPath(dir, e.File.Path), fullPath(dir, e.File.PreviousPath)}
+
+	r := &l.row
+	r[colTime], r[colSources], r[colSeverity] = int64(e.Time), int64(e.Evidence.Sources), int64(e.Severity.Rank())
+	r[colIDHigh], r[colIDLow] = splitID(e.Info.ID)
+	r[colTraits] = traitsOf(e)
+	if u := e.GenAI.Usage; u != nil {
+		r[colInput], r[colOutput], r[colCacheRead], r[colCacheWrite] = u.Input, u.Output, u.CacheRead.Tokens, u.CacheCreation.Tokens
+		r[colCost] = int64(math.Round(u.EstimatedCost * 1e9))
+	}
+	return l
+}
+
+func traitsOf(e *event.Event) int64 {
+	switch e.Info.Action {
+	case event.PromptSubmitted:
+		return isPrompt
+	case event.CommandExecuted:
+		return isCommand
+	case event.ToolFailed, event.SessionError:
+		return isFailure
+	case event.SessionCompacted:
+		return isCompaction
+	case event.TokenUsage:
+		traits := int64(isModelCall)
+		if e.Evidence.Recovery == event.RecoveryRemainder {
+			traits = isRemainder
+		}
+		if e.GenAI.Usage == nil {
+			return traits | isUnmetered
+		} else if e.GenAI.Usage.EstimatedCost == 0 {
+			return traits | isUnpriced
+		}
+		return traits
+	default:
+		return 0
+	}
+}
+
+// fullPath puts a relative path under the working directory, when that is known.
+func fullPath(dir, name string) string {
+	if name == "" {
+		return ""
+	}
+	name = strings.ReplaceAll(name, `\`, "/")
+	if rooted := name[0] == '/' || name[0] == '~' || strings.Index(name, ":/") == 1; rooted {
+		dir = ""
+	}
+	return path.Join(strings.ReplaceAll(dir, `\`, "/"), name)
+}

@@ -1,0 +1,82 @@
+package ledger
+
+import "zombiezen.com/go/sqlite"
+
+// The tail holds the records that are not sealed yet. The database has them as
+// one small block for each commit, until they fill a sealed block.
+type tail struct {
+	first int64 // position of the first record
+	data  []byte
+	ends  []int // where each record ends in data
+	saved int   // how many of the records the database has
+
+	packed []byte // scratch
+}
+
+func (t *tail) load(c conn, size int64) error {
+	*t = tail{first: size}
+	var fresh []block
+	err := c.each(selectBlocks+`WHERE first > coalesce((SELECT first FROM blocks WHERE sealed ORDER BY first DESC LIMIT 1), -1)
+		ORDER BY first`, func(s *sqlite.Stmt) error { fresh = append(fresh, scanBlock(s)); return nil })
+	if err != nil {
+		return err
+	}
+	for _, b := range fresh {
+		_, records, err := b.unpack(nil)
+		if err != nil {
+			return err
+		}
+		for _, r := range records {
+			t.add(r)
+		}
+	}
+	t.saved = len(t.ends)
+	t.first -= int64(t.saved)
+	if len(fresh) > 0 && fresh[0].first != t.first {
+		return damaged(fresh[0].first, "records behind it are missing or repeated")
+	}
+	return nil
+}
+
+func (t *tail) add(r record) {
+	t.data = r.appendTo(t.data)
+	t.ends = append(t.ends, len(t.data))
+}
+
+// from returns the bytes of the nth record and all behind it.
+func (t *tail) from(n int) []byte {
+	if n == 0 {
+		return t.data
+	}
+	return t.data[t.ends[n-1]:]
+}
+
+// at returns the record at pos, which is valid until the tail next changes.
+func (t *tail) at(pos int64) (r record, err error) {
+	rest := t.from(int(pos - t.first))
+	if r.header, rest, err = cutPart(rest); err == nil {
+		r.body, _, err = cutPart(rest)
+	}
+	return r, err
+}
+
+func (t *tail) save(c conn) error {
+	if t.saved == len(t.ends) {
+		return nil
+	}
+	b := block{first: t.first + int64(t.saved), count: int64(len(t.ends) - t.saved), data: t.from(t.saved)}
+	t.saved = len(t.ends)
+	return c.putBlock(b)
+}
+
+func (t *tail) seal(c conn) error {
+	if t.saved > 0 {
+		if err := c.exec(`DELETE FROM blocks WHERE first >= ?`, t.first); err != nil {
+			return err
+		}
+	}
+	t.packed = compressor().EncodeAll(t.data, t.packed[:0])
+	b := block{t.first, int64(len(t.ends)), true, t.packed}
+	t.first, t.data, t.ends, t.saved = b.first+b.count, t.data[:0], t.ends[:0], 0
+	return c.putBlock(b)
+}
