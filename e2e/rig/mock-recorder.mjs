@@ -1,0 +1,52 @@
+// The recorder's side of docs/protocol.md, in memory. It keeps every line, so that a repeat shows.
+import { once } from "node:events";
+import net from "node:net";
+import { createInterface } from "node:readline";
+
+export class MockRecorder {
+  // "serve"; "silent" takes envelopes without acknowledging; "hung" greets and reads no more; "refuse" answers with an error.
+  mode = "serve";
+  lines = [];
+  hellos = [];
+  envelopes = [];
+  #held = new Map();
+  #sockets = new Set();
+  #server = net.createServer((socket) => this.#serve(socket));
+
+  async listen(address) {
+    await once(this.#server.listen(address), "listening");
+    return this;
+  }
+
+  hangUp() {
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  close() {
+    this.#server.close();
+    this.hangUp();
+  }
+
+  #serve(socket) {
+    this.#sockets.add(socket);
+    socket.on("close", () => this.#sockets.delete(socket));
+    let boot;
+    const reply = (message) => socket.writable && socket.write(`${JSON.stringify(message)}\n`);
+    createInterface({ input: socket }).on("error", () => {}).on("line", (line) => {
+      if (!line.endsWith("}")) return; // cut off by a closed connection
+      const message = JSON.parse(line);
+      this.lines.push(line);
+      if (boot) {
+        this.envelopes.push({ ...message, boot });
+        this.#held.set(boot, message.seq);
+        if (this.mode === "serve") reply({ ack: message.seq });
+        return;
+      }
+      boot = message.boot;
+      this.hellos.push(message);
+      if (this.mode === "refuse") return void socket.end('{"error":"the disk is full"}\n');
+      reply({ ack: this.#held.get(boot) ?? 0 });
+      if (this.mode === "hung") socket.pause();
+    });
+  }
+}
