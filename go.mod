@@ -35,3 +35,5 @@ require (
 	modernc.org/sqlite v1.63.0 // indirect
 	zombiezen.com/go/sqlite v1.4.2 // indirect
 )
+
+ignore node_modules
