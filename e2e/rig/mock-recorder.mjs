@@ -1,7 +1,6 @@
 // The recorder's side of docs/protocol.md, in memory. It keeps every line, so that a repeat shows.
 import { once } from "node:events";
 import net from "node:net";
-import { createInterface } from "node:readline";
 
 export class MockRecorder {
   // "serve"; "silent" takes envelopes without acknowledging; "hung" greets and reads no more; "refuse" answers with an error.
@@ -32,8 +31,7 @@ export class MockRecorder {
     socket.on("close", () => this.#sockets.delete(socket));
     let boot;
     const reply = (message) => socket.writable && socket.write(`${JSON.stringify(message)}\n`);
-    createInterface({ input: socket }).on("error", () => {}).on("line", (line) => {
-      if (!line.endsWith("}")) return; // cut off by a closed connection
+    const receive = (line) => {
       const message = JSON.parse(line);
       this.lines.push(line);
       if (boot) {
@@ -47,6 +45,13 @@ export class MockRecorder {
       if (this.mode === "refuse") return void socket.end('{"error":"the disk is full"}\n');
       reply({ ack: this.#held.get(boot) ?? 0 });
       if (this.mode === "hung") socket.pause();
+    };
+    // Not node:readline, which also ends a line at U+2028.
+    let partial = "";
+    socket.setEncoding("utf8").on("error", () => {}).on("data", (text) => {
+      const lines = (partial + text).split("\n");
+      partial = lines.pop();
+      lines.forEach(receive);
     });
   }
 }
