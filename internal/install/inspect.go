@@ -79,11 +79,12 @@ func (s Site) Inspect() Report {
 
 func (r *Report) inspect() (State, string) {
 	info, err := os.Lstat(r.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return NotInstalled, ""
-	} else if err != nil {
+	case err != nil:
 		return Unreadable, err.Error()
-	} else if !info.IsDir() {
+	case !info.IsDir():
 		return Foreign, "it is a link or a file, which clawtrail did not write"
 	}
 	found, err := readFolder(r.Dir)
