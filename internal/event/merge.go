@@ -25,7 +25,9 @@ func Merge(earlier, later *Event) *Event {
 	merged.Sender = mergeSenders(strong.Sender, weak.Sender)
 	merged.Session.Generation = max(strong.Session.Generation, weak.Session.Generation)
 	merged.Evidence.Sources = strong.Evidence.Sources | weak.Evidence.Sources
-	if weak.Severity.Rank() > strong.Severity.Rank() {
+	if strong.Info.Outcome != "" && weak.Info.Outcome != "" && strong.Info.Outcome != weak.Info.Outcome {
+		merged.Severity, merged.Error = strong.Severity, strong.Error
+	} else if weak.Severity.Rank() > strong.Severity.Rank() {
 		merged.Severity = weak.Severity
 	}
 	if earlier.GenAI.Usage != nil {

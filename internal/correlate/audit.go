@@ -1,0 +1,101 @@
+package correlate
+
+import (
+	"slices"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// storedRun joins a run's transcript to the rows that name only the run.
+type storedRun struct {
+	Session string
+	context
+	Opener    event.Sender `json:",omitzero"`
+	CallCount int          `json:",omitzero"`
+}
+
+func runKey(run string) string { return "run/" + run }
+
+func (s *Session) rememberRun(t *turn) {
+	if t.Turn.ID != "" && t.At >= s.KeepRunsFrom && !s.copied {
+		*Edit[storedRun](s.c, runKey(t.Turn.ID)) = storedRun{s.id, t.context, t.Opener, t.CallCount}
+	}
+}
+
+// AuditedRun is a run as OpenClaw's audit trail has it, without any content.
+type AuditedRun struct {
+	Ref            Ref
+	ID             string
+	Started, Ended event.Time // either may be absent
+	Outcome        event.Outcome
+	Calls          []AuditedCall // of a run that has ended
+}
+
+// AuditedCall is a finished tool call in the audit trail.
+type AuditedCall struct {
+	Hash    string // see HashCall
+	Tool    string
+	At      event.Time
+	Outcome event.Outcome
+}
+
+// Audited records a run's start and end, and has its calls checked against the ledger
+// if its transcript holds fewer. The transcripts must have been read up to the run's end.
+func (c *Correlator) Audited(run AuditedRun) {
+	known := *Peek[storedRun](c, runKey(run.ID))
+	if known.Session != run.Ref.ID {
+		known = storedRun{context: context{At: max(run.Started, run.Ended), Turn: event.Turn{ID: run.ID}}}
+	} else if run.Ended != 0 {
+		c.Delete(runKey(run.ID))
+	}
+	s := c.about(event.Poll, run.Ref)
+	if run.Started != 0 {
+		opening := known.context
+		opening.Sender = known.Opener
+		e := &event.Event{Time: run.Started, Info: event.Info{Action: event.TurnStarted}}
+		s.emit(e, turnID(run.ID, e), &opening)
+	}
+	if run.Ended != 0 {
+		e := &event.Event{Time: run.Ended, Info: event.Info{Action: event.TurnCompleted, Outcome: run.Outcome}}
+		if run.Outcome == event.Failed || run.Outcome == event.TimedOut {
+			e.Severity = event.SeverityHigh
+		}
+		s.emit(e, turnID(run.ID, e), &known.context)
+	}
+	if len(run.Calls) > known.CallCount {
+		c.postpone(s.id, chore{Kind: findAudited, At: run.Ended + storeDelay, ID: event.NewID(run.Ended, run.ID, "audit"),
+			Context: known.context, Since: run.Started, Audited: run.Calls})
+	}
+}
+
+// findAudited records the audited calls that the ledger lacks.
+func (s *settling) findAudited(ch *chore) (done bool) {
+	known := s.find(Filter{Session: s.id, Action: event.ToolInvoked, Since: ch.Since, Until: ch.At})
+	known = slices.DeleteFunc(known, func(e *event.Event) bool { return e.Turn.ID != "" && e.Turn.ID != ch.Context.Turn.ID })
+	lacking := slices.Clone(ch.Audited)
+	// A dispatched call is audited under its inner id, so the tool's name has to do for it.
+	for _, same := range []func(AuditedCall, *event.Event) bool{
+		func(a AuditedCall, e *event.Event) bool { return a.Hash == HashCall(e.GenAI.Tool.Call.ID) },
+		func(a AuditedCall, e *event.Event) bool { return a.Tool == e.Tool.Name },
+	} {
+		lacking = slices.DeleteFunc(lacking, func(a AuditedCall) bool {
+			i := slices.IndexFunc(known, func(e *event.Event) bool { return same(a, e) })
+			if i >= 0 {
+				known = slices.Delete(known, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+	session := s.c.about(event.Poll, Ref{ID: s.id})
+	for _, a := range lacking {
+		id := event.NewID(a.At, s.id, a.Hash, "loose")
+		request := &event.Event{Time: a.At, Info: event.Info{Action: event.ToolInvoked}, Tool: event.Tool{Name: a.Tool}}
+		request.Derive(event.RecoveryAudit, event.ConfidenceHigh)
+		result := *request
+		result.Info, result.GenAI.Tool.Call.Request = event.Info{Action: event.ToolCompleted, Outcome: a.Outcome}, id
+		session.emit(request, id, &ch.Context)
+		session.emit(&result, resultID(id, 0), &ch.Context)
+		s.c.postpone(s.id, chore{Kind: findCall, At: a.At, ID: id, Call: a.Hash, Source: event.Poll})
+	}
+	return true
+}

@@ -1,0 +1,239 @@
+package correlate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+const (
+	maxChores = 4096 // for one session
+	// A live sighting that the stores have not matched by now has no stored twin.
+	chorePatience = event.Hour
+	// A tool's hook and its stored result lie within this of each other.
+	hookLag   = event.Second
+	noSession = ""
+)
+
+// History looks up recorded events, newest first.
+type History interface {
+	Find(Filter) ([]*event.Event, error)
+}
+
+// Filter selects the events that pass every field that is set.
+type Filter struct {
+	ID           event.ID
+	Session, Run string
+	Action       event.Action
+	Since, Until event.Time
+	Limit        int
+	Oldest       bool // oldest first instead
+}
+
+type choreKind string
+
+const (
+	findEntry    choreKind = "entry"
+	findCall     choreKind = "call"
+	findTokens   choreKind = "tokens"
+	findOrphans  choreKind = "orphans"
+	findApproval choreKind = "approval"
+	findAudited  choreKind = "audited"
+)
+
+// A chore is a question that can be answered only once the stores have been read past its time.
+type chore struct {
+	Kind choreKind
+	At   event.Time
+	ID   event.ID
+
+	Context  context       `json:",omitzero"`
+	Source   event.Source  `json:",omitzero"`
+	Action   event.Action  `json:",omitzero"`
+	Call     string        `json:",omitzero"`
+	Run      string        `json:",omitzero"`
+	Approval string        `json:",omitzero"`
+	Decision string        `json:",omitzero"`
+	Total    event.Usage   `json:",omitzero"`
+	Model    [2]string     `json:",omitzero"`
+	Blind    bool          `json:",omitzero"`
+	Since    event.Time    `json:",omitzero"`
+	Audited  []AuditedCall `json:",omitempty"`
+}
+
+// due holds the sessions whose chores may have an answer now.
+type due map[string]bool
+
+func choresKey(session string) string { return "chores/" + session }
+
+func (c *Correlator) postpone(session string, ch chore) {
+	chores := Edit[[]chore](c, choresKey(session))
+	*chores = slices.DeleteFunc(*chores, func(old chore) bool { return old.ID == ch.ID })
+	*chores = keepLast(append(*chores, ch), maxChores)
+	c.wake(session)
+}
+
+// wake has the session's chores, if it has any, tried at the next Settle.
+func (c *Correlator) wake(session string) {
+	if len(*Peek[[]chore](c, choresKey(session))) == 0 || (*Peek[due](c, "due"))[session] {
+		return
+	}
+	sessions := Edit[due](c, "due")
+	if *sessions == nil {
+		*sessions = due{}
+	}
+	(*sessions)[session] = true
+}
+
+// Unsettled lists the sessions to call Settle for.
+func (c *Correlator) Unsettled() []string { return slices.Sorted(maps.Keys(*Peek[due](c, "due"))) }
+
+// Settle does what had to wait for the stores: it gives provisional events
+// their final ids, attributes subagents that were seen before their parents,
+// names approvers, and records the tokens and calls that no entry accounts for.
+// The stores must have been read as they stood at the time through, and
+// history must hold all output so far.
+func (c *Correlator) Settle(session string, history History, through event.Time) {
+	s := settling{c: c, history: history, id: session, chores: *Peek[[]chore](c, choresKey(session)), taken: map[event.ID]bool{}}
+	c.Delete(choresKey(session))
+	delete(*Edit[due](c, "due"), session)
+
+	var left []chore
+	early := false
+	for _, ch := range s.chores {
+		if ch.At > through {
+			left, early = append(left, ch), true
+		} else if !s.try(&ch) && (through-ch.At < chorePatience || ch.Source == event.Poll) {
+			left = append(left, ch)
+		}
+	}
+	if len(left) > 0 {
+		chores := Edit[[]chore](c, choresKey(session))
+		*chores = append(left, *chores...)
+	}
+	if early {
+		c.wake(session)
+	}
+}
+
+type settling struct {
+	c       *Correlator
+	history History
+	id      string
+	chores  []chore
+	taken   map[event.ID]bool // stored events that have found their twin in this round
+}
+
+func (s *settling) try(ch *chore) (done bool) {
+	switch ch.Kind {
+	case findEntry:
+		return s.findEntry(ch)
+	case findCall:
+		return s.findCall(ch)
+	case findTokens:
+		return s.findTokens(ch)
+	case findOrphans:
+		return s.findOrphans(ch)
+	case findApproval:
+		return s.findApproval(ch)
+	case findAudited:
+		return s.findAudited(ch)
+	}
+	return true
+}
+
+func (s *settling) find(f Filter) []*event.Event {
+	events, err := s.history.Find(f)
+	s.c.err = cmp.Or(s.c.err, err)
+	return events
+}
+
+func (s *settling) get(id event.ID) *event.Event {
+	if found := s.find(Filter{ID: id}); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// findEntry merges a live reset or compaction into the nearest stored one that has no live twin yet.
+func (s *settling) findEntry(ch *chore) (done bool) {
+	near := s.find(Filter{Session: s.id, Action: ch.Action, Since: ch.At - sameMoment, Until: ch.At + sameMoment})
+	near = slices.DeleteFunc(near, func(e *event.Event) bool {
+		return e.Evidence.Sources != event.Poll || e.Info.ID.Anchor() == 0 || s.taken[e.Info.ID]
+	})
+	if len(near) == 0 {
+		return false
+	}
+	distance := func(e *event.Event) event.Time { return max(e.Time-ch.At, ch.At-e.Time) }
+	twin := slices.MinFunc(near, func(a, b *event.Event) int { return cmp.Compare(distance(a), distance(b)) })
+	s.taken[twin.Info.ID] = true
+	s.c.Emit(&event.Event{Info: event.Info{ID: twin.Info.ID, Replaces: ch.ID}})
+	return true
+}
+
+// findCall merges a call whose declaration went unseen into the stored call
+// that it must be: the last with that id to be declared before it, or else one
+// stored, undeclared, just after it.
+func (s *settling) findCall(ch *chore) (done bool) {
+	loose := s.get(ch.ID)
+	if loose == nil {
+		return true
+	}
+	var twin *event.Event
+	for _, e := range s.find(Filter{Session: s.id, Action: event.ToolInvoked, Until: ch.At + sameMoment, Limit: 4 * maxCalls}) {
+		undeclared := e.Evidence.Recovery == event.RecoveryRequest
+		id := e.GenAI.Tool.Call.ID
+		named := id != "" && (sameCall(id, loose.GenAI.Tool.Call.ID) || HashCall(id) == ch.Call)
+		if !named || e.Evidence.Sources&event.Poll == 0 || e.Time > ch.At && !undeclared {
+			continue
+		}
+		if s.couldBe(e, ch) && (twin == nil || twin.Time > ch.At && (e.Tool.Name == loose.Tool.Name || twin.Tool.Name != loose.Tool.Name)) {
+			twin = e
+		}
+		if e.Time <= ch.At {
+			break
+		}
+	}
+	if twin == nil {
+		return false
+	}
+	parts := 0
+	for s.get(resultID(ch.ID, parts)) != nil {
+		parts++
+	}
+	s.c.rename(ch.Source, ch.ID, twin.Info.ID, parts)
+	s.c.repoint(s.id, ch.ID, twin.Info.ID)
+	return true
+}
+
+// couldBe reports whether the stored request e was still unanswered at the time of ch.
+func (s *settling) couldBe(e *event.Event, ch *chore) bool {
+	result := s.get(resultID(e.Info.ID, 0))
+	if result == nil || result.Evidence.Attestation == event.Derived {
+		return true
+	}
+	if own := s.get(resultID(ch.ID, 0)); own != nil && ch.Source == event.Plugin && result.Evidence.Sources&event.Plugin != 0 {
+		return false
+	}
+	return result.Time >= ch.At-hookLag
+}
+
+// repoint makes the live source use a call's final id from here on.
+func (c *Correlator) repoint(session string, from, to event.ID) {
+	if live := Peek[progress](c, liveKey(session)); len(live.Calls)+len(live.Processes) == 0 {
+		return
+	}
+	live := Edit[progress](c, liveKey(session))
+	for _, open := range live.Calls {
+		if open.Request == from {
+			open.Request, open.Loose = to, false
+		}
+	}
+	for i := range live.Processes {
+		if p := &live.Processes[i]; p.Command == resultID(from, 0) {
+			p.Command = resultID(to, 0)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package openclaw
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// text is a string that a channel or provider may also send as a number. Anything else reads as absent.
+type text string
+
+func (t *text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if kind := dec.PeekKind(); kind != '"' && kind != '0' {
+		return dec.SkipValue()
+	}
+	token, err := dec.ReadToken()
+	if err == nil {
+		*t = text(token.String())
+	}
+	return err
+}
+
+// instant is a time in milliseconds or RFC 3339. One that cannot be right reads as absent.
+type instant event.Time
+
+func (i *instant) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	var t event.Time
+	switch dec.PeekKind() {
+	case '0':
+		var ms float64
+		if err := json.UnmarshalDecode(dec, &ms); err != nil {
+			return err
+		}
+		t = event.Time(ms)
+	case '"':
+		token, err := dec.ReadToken()
+		if err != nil {
+			return err
+		}
+		_ = t.UnmarshalText([]byte(token.String())) // leaves t absent
+	default:
+		return dec.SkipValue()
+	}
+	if t.Valid() {
+		*i = instant(t)
+	}
+	return nil
+}
+
+func (i instant) or(other event.Time) event.Time { return cmp.Or(event.Time(i), other) }
+
+// content is a list of parts, or a string that stands for one text part.
+type content []contentPart
+
+type contentPart struct {
+	Type      string         `json:"type"`
+	Text      text           `json:"text"`
+	Thinking  text           `json:"thinking"`
+	ID        text           `json:"id"`
+	Name      text           `json:"name"`
+	Arguments jsontext.Value `json:"arguments"`
+	Data      text           `json:"data"`
+	MimeType  text           `json:"mimeType"`
+}
+
+func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() == '[' {
+		return json.UnmarshalDecode(dec, (*[]contentPart)(c))
+	}
+	*c = content{{Type: "text"}}
+	return (*c)[0].Text.UnmarshalJSONFrom(dec)
+}
+
+func (c content) join(pick func(*contentPart) text) string {
+	var picked []string
+	for i := range c {
+		if s := pick(&c[i]); s != "" {
+			picked = append(picked, string(s))
+		}
+	}
+	return strings.Join(picked, "\n")
+}
+
+func (c content) text() string { return c.join(func(p *contentPart) text { return p.Text }) }
+
+// keptPart is a part as it is recorded: media by its size and hash.
+type keptPart struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitzero"`
+	MimeType string `json:"mimeType,omitzero"`
+	Bytes    int    `json:"bytes,omitzero"`
+	SHA256   string `json:"sha256,omitzero"`
+}
+
+func (c content) kept(withText bool) (parts []keptPart) {
+	for _, p := range c {
+		if p.Data != "" {
+			data, err := base64.StdEncoding.DecodeString(string(p.Data))
+			if err != nil {
+				data = []byte(p.Data)
+			}
+			sum := sha256.Sum256(data)
+			parts = append(parts, keptPart{Type: p.Type, MimeType: string(p.MimeType), Bytes: len(data), SHA256: hex.EncodeToString(sum[:])})
+		} else if withText {
+			parts = append(parts, keptPart{Type: p.Type, Text: string(p.Text)})
+		}
+	}
+	return parts
+}

@@ -1,0 +1,114 @@
+package openclaw
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clawtrail/clawtrail/internal/correlate"
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// webChat is the channel of the gateway's own clients, whose "sender" is a program and not a person.
+const webChat = "webchat"
+
+var incognitoKey = regexp.MustCompile(`(?i)^\s*agent:[^:]+:(dashboard|subagent|internal-session-effects):incognito-`)
+
+func isIncognito(key string) bool {
+	return strings.Contains(strings.ToLower(key), ":incognito-") && incognitoKey.MatchString(key)
+}
+
+func person(channel, account, id text, basis event.Basis) event.Sender {
+	if id == "" || id == "gateway-client" || channel == webChat && basis != event.BasisNative {
+		return event.Sender{}
+	}
+	return event.Sender{ID: string(id), Channel: string(channel), Account: string(account), Basis: basis}
+}
+
+// A sessionKey is "agent:<agent>:<rest>", split at its colons. The rest is "main" for the
+// shared session, "<channel>[:<account>]:<chat type>:<chat>[:topic:<thread>]" for one chat,
+// or starts with "cron" or "subagent".
+type sessionKey []string
+
+func parseKey(key string) sessionKey {
+	if parts := strings.Split(key, ":"); len(parts) >= 3 && parts[0] == "agent" {
+		return parts
+	}
+	return nil
+}
+
+func (k sessionKey) at(i int) string {
+	if i < 0 || i >= len(k) {
+		return ""
+	}
+	return k[i]
+}
+
+// chat returns the one chat that the session serves. A direct chat's id is left
+// out, since the key may hold a linked identity's name in its place.
+func (k sessionKey) chat() (chat event.Chat) {
+	for i := 2; i < min(len(k)-1, 5); i++ {
+		if k[i] != "group" && k[i] != "channel" && k[i] != "direct" {
+			continue
+		}
+		if chat.Type = k[i]; i > 2 {
+			chat.Channel = k[2]
+		}
+		id := k[i+1:]
+		if n := len(id); n >= 3 && (id[n-2] == "topic" || id[n-2] == "thread") {
+			id, chat.Thread = id[:n-2], id[n-1]
+		}
+		// Keys are in lower case, so an id with letters may not be the real one.
+		if joined := strings.Join(id, ":"); chat.Type != "direct" && strings.ToUpper(joined) == joined {
+			chat.ID = joined
+		}
+		break
+	}
+	return chat
+}
+
+// sessionRef names a session whose key can be trusted.
+func sessionRef(id, key, agent text) correlate.Ref {
+	k := parseKey(string(key))
+	return correlate.Ref{ID: string(id), Key: string(key), Agent: cmp.Or(string(agent), k.at(1)),
+		Chat: k.chat(), Private: isIncognito(string(key))}
+}
+
+// runOf returns what a run's id and its session's key tell of it.
+func runOf(id, key text) correlate.Run {
+	run := correlate.Run{ID: string(id)}
+	if k := parseKey(string(key)); k.at(2) == "cron" {
+		run.Trigger, run.Job = event.TriggerCron, k.at(3)
+	} else if k.at(2) == "subagent" {
+		run.Trigger = event.TriggerSubagent
+	}
+	if strings.HasPrefix(run.ID, "announce:") {
+		run.Trigger, run.ReportsOn = event.TriggerSubagent, run.ID[strings.LastIndexByte(run.ID, ':')+1:]
+	}
+	return run
+}
+
+// chatID strips an address such as "telegram:-100:topic:5" or "channel:C01" to the chat's own id.
+func chatID(channel, address text) string {
+	id := string(address)
+	for _, prefix := range []string{string(channel), "group", "channel", "chat", "user", "room"} {
+		id = strings.TrimPrefix(id, prefix+":")
+	}
+	id, _, _ = strings.Cut(id, ":topic:")
+	return id
+}
+
+// chatType tells a chat's type from the address of its sender or the key of its session.
+func chatType(channel, from, key text) string {
+	k, address := parseKey(string(key)), strings.Split(string(from), ":")
+	for _, kind := range []string{"group", "channel"} {
+		if slices.Contains(address[:len(address)-1], kind) {
+			return kind
+		}
+	}
+	if channel != "" && (channel == webChat || len(k) == 3 && k[2] == "main" || k.at(3) == "slash" && from != "") {
+		return "direct"
+	}
+	return k.chat().Type
+}

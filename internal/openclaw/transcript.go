@@ -1,0 +1,204 @@
+package openclaw
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/clawtrail/clawtrail/internal/correlate"
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+const nestedToolRow = "openclaw.nested-tool.v1"
+
+// missingResult starts the result that OpenClaw makes up for a call that had none.
+const missingResult = "[openclaw] missing tool result"
+
+var errUnknownEntry = errors.New("its type is not known")
+
+// entry is one line or row of a stored transcript.
+type entry struct {
+	Type    string   `json:"type"`
+	ID      text     `json:"id"`
+	Time    instant  `json:"timestamp"`
+	Message *message `json:"message"`
+
+	Cwd           text    `json:"cwd"`
+	ParentSession text    `json:"parentSession"`
+	Reason        text    `json:"reason"`
+	Summary       text    `json:"summary"`
+	TokensAfter   float64 `json:"tokensAfter"`
+}
+
+func parseEntry(line []byte) (*entry, error) {
+	var e entry
+	if err := json.Unmarshal(line, &e, event.Lenient); err != nil {
+		return nil, decodeFault(err)
+	}
+	return &e, nil
+}
+
+// transcript passes the entries of one stored transcript to the correlator, in order.
+type transcript struct {
+	place      string // names this copy of it in the saved state
+	key, agent text   // where the store knows them
+	header     transcriptHeader
+
+	// runAt names the run of an entry that does not name its own.
+	runAt func(session string, at event.Time) (id string, unfinished bool)
+	// chats holds the chat behind each of the store's conversation references.
+	chats map[string]event.Chat
+	// keepRunsFrom is the time from which the shared database may have rows about a run.
+	keepRunsFrom event.Time
+
+	// calls holds the arguments of the calls that await a result. They are raw text, and
+	// never saved: a reader that resumes must recall the entry that declared them.
+	calls []toolCall
+}
+
+// transcriptHeader is what must be saved of a transcript's first entry.
+type transcriptHeader struct {
+	Session text
+	Started event.Time `json:",omitzero"`
+	Parent  text       `json:",omitzero"` // the session that it was forked from
+}
+
+func (t *transcript) session(c *correlate.Correlator, at event.Time) (s *correlate.Session) {
+	if t.header.Parent != "" && at < t.header.Started {
+		s = c.Copied(t.place, correlate.Ref{ID: string(t.header.Parent)})
+	} else {
+		s = c.Stored(t.place, sessionRef(t.header.Session, t.key, t.agent))
+	}
+	s.KeepRunsFrom = t.keepRunsFrom
+	return s
+}
+
+// apply records one entry. An error says what of it could not be recorded.
+func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
+	at := event.Time(e.Time)
+	if e.Message != nil {
+		at = e.Time.or(event.Time(e.Message.Timestamp))
+	}
+	switch e.Type {
+	case "session", "message", "reset", "compaction":
+		if at == 0 || e.ID == "" {
+			return errors.New("it has no id or no possible time")
+		}
+	case "model_change", "thinking_level_change", "custom", "custom_message", "label", "session_info", "branch_summary", "leaf":
+		return nil
+	default:
+		return errUnknownEntry
+	}
+	if e.Type == "session" {
+		t.header = transcriptHeader{e.ID, at, text(sessionOfFile(string(e.ParentSession)))}
+	}
+	s, anchor := t.session(c, at), correlate.Anchor{Entry: string(e.ID), Time: at}
+	switch e.Type {
+	case "session":
+		s.WorksIn(string(e.Cwd), "")
+		s.Start(newEvent(event.SessionStarted, at))
+	case "reset":
+		ended, started := newEvent(event.SessionEnded, at), newEvent(event.SessionStarted, at)
+		ended.Raw.EndReason, ended.Raw.NextSession = string(e.Reason), string(t.header.Session)
+		started.Raw.ResumedFrom = string(t.header.Session)
+		s.StoredReset(anchor, ended, started)
+	case "compaction":
+		done := newEvent(event.SessionCompacted, at)
+		if done.GenAI.Context.Used = int64(e.TokensAfter); e.Summary != "" {
+			done.GenAI.Output = event.Said("text", string(e.Summary))
+		}
+		s.Compaction(anchor, done)
+	default:
+		return t.message(s, e, at)
+	}
+	return nil
+}
+
+func (t *transcript) message(s *correlate.Session, e *entry, at event.Time) error {
+	m, id := e.Message, string(e.ID)
+	switch {
+	case m == nil:
+		return errors.New("it has no message")
+	case m.Role == "user":
+		p := m.prompt(id, at)
+		if chat, known := t.chats[string(m.Meta.Transport.Conversation)]; known && p.Event.Chat.Channel != "" {
+			p.Event.Chat.ID, p.Event.Chat.Type = chat.ID, chat.Type
+		}
+		s.Prompt(p)
+	case m.isModelCall():
+		t.recall(e)
+		reply, err := m.reply(id, at, t.run(s, m.Meta.RunID, at))
+		s.Reply(reply)
+		return err
+	case m.Role == "toolResult":
+		call := t.takeCall(string(m.ToolCallID), string(m.ToolName))
+		if len(m.Content) > 0 && strings.HasPrefix(string(m.Content[0].Text), missingResult) {
+			return nil
+		}
+		result := call.classify(&toolResult{at: at, content: m.Content, details: membersOf(gjson.ParseBytes(m.Details)), failed: m.IsError})
+		result.Anchor, result.Run = m.anchor(id), t.run(s, m.Meta.RunID, at)
+		s.CallEnded(result)
+	case m.CustomType == nestedToolRow:
+		return t.nestedResult(s, e, at)
+	}
+	return nil
+}
+
+func (t *transcript) nestedResult(s *correlate.Session, e *entry, at event.Time) error {
+	var row struct {
+		RunID      text           `json:"runId"`
+		ToolCallID text           `json:"toolCallId"`
+		ToolName   text           `json:"toolName"`
+		Result     hookResult     `json:"result"`
+		Parent     text           `json:"parentToolCallId"`
+		Input      jsontext.Value `json:"input"`
+		IsError    bool           `json:"isError"`
+	}
+	if err := json.Unmarshal(e.Message.Details, &row, event.Lenient); err != nil {
+		return decodeFault(err)
+	}
+	call := newToolCall(string(row.ToolCallID), string(row.ToolName), row.Input)
+	call.outer = cmp.Or(string(row.Parent), call.outer)
+	result := call.classify(&toolResult{at: at, content: row.Result.Content,
+		details: membersOf(gjson.ParseBytes(row.Result.Details)), failed: row.IsError})
+	result.Anchor, result.Run = e.Message.anchor(string(e.ID)), t.run(s, row.RunID, at)
+	s.CallEnded(result)
+	return nil
+}
+
+func (t *transcript) run(s *correlate.Session, id text, at event.Time) correlate.Run {
+	if id != "" || t.runAt == nil {
+		return runOf(id, t.key)
+	}
+	found, unfinished := t.runAt(s.ID(), at)
+	run := runOf(text(found), t.key)
+	run.Unfinished = unfinished
+	return run
+}
+
+// recall notes the arguments of the calls that e declares, in place of any earlier ones.
+func (t *transcript) recall(e *entry) {
+	if e.Message == nil || !e.Message.isModelCall() {
+		return
+	}
+	t.calls = t.calls[:0]
+	for i := range e.Message.Content {
+		if p := &e.Message.Content[i]; p.Type == "toolCall" {
+			t.calls = append(t.calls, newToolCall(string(p.ID), string(p.Name), p.Arguments))
+		}
+	}
+}
+
+func (t *transcript) takeCall(id, name string) toolCall {
+	for i, call := range t.calls {
+		if call.id == id {
+			t.calls = append(t.calls[:i], t.calls[i+1:]...)
+			return call
+		}
+	}
+	return newToolCall(id, name, nil)
+}
