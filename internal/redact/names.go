@@ -1,0 +1,265 @@
+package redact
+
+import "strings"
+
+// class says how far a name shows that its value is a secret.
+type class uint8
+
+const (
+	ordinary      class = iota
+	vague               // key, sig: only a value that looks random
+	likely              // token, auth: names that code also uses for other things
+	certain             // password, api_key
+	phrase              // passphrase: several words
+	authorization       // a scheme, then a credential
+	cookies
+	webhook
+)
+
+// nameStems holds a part of every name that is not ordinary.
+const nameStems = `pass pwd _pw pw= pw: pw" secret token key auth cred cookie _pat psk sig= signature= mnemonic phrase webhook`
+
+var (
+	// stages can follow a name without changing its meaning.
+	stages = words(`prod production dev development staging test live old new current default backup
+		value base confirm confirmation plain plaintext raw string str b base local primary secondary`)
+	// about marks a name as being about a secret, not the secret.
+	about = words(`id ids name names file path dir url uri hash sha digest fingerprint checksum type kind ref arn
+		version endpoint prefix pattern regex re header field env var count length size len address error request`)
+	switches   = words(`no ask with without use has is show hide skip need needs require requires prompt allow enable`)
+	secretKeys = words(`api access secret private priv signing encryption decryption master license licence auth app
+		application client account subscription service admin deploy hmac jwt consumer developer role preshared webhook bot`)
+	otherKeys = words(`public pub session cache idempotency primary foreign sort partition object routing row map storage
+		dedupe host group lookup issue project publishable site gpg`)
+	secretTokens = words(`access api auth bot refresh bearer oauth session security secret private app gateway id personal`)
+	otherTokens  = words(`next page max continuation cancel cancellation eos bos pad unk sep cls mask start end stop last first prev`)
+	likelyWords  = words(`pass pw pat auth credential credentials creds psk secrets passwords`)
+)
+
+// lastWord splits off the last word of a name in any case style, less its digits.
+func lastWord(name string) (rest, word string) {
+	end := len(name)
+	for end > 0 && !letters[name[end-1]] {
+		end--
+	}
+	start := skipBack(name, end, end, lowers)
+	if start == end {
+		start = skipBack(name, end, end, uppers)
+	} else if uppers[at(name, start-1)] {
+		start--
+	}
+	return name[:start], name[start:end]
+}
+
+// classify judges a key, variable, header or flag by its last words.
+func classify(name string) class {
+	rest, word := lastWord(name)
+	for rest != "" && stages.has(word) {
+		rest, word = lastWord(rest)
+	}
+	c := classifyEnd(rest, word)
+	if c != ordinary || about.has(word) {
+		return c
+	}
+	for range 2 { // as in GITHUB_TOKEN_WORK
+		if rest, word = lastWord(rest); classifyEnd(rest, word) != ordinary {
+			return vague
+		}
+	}
+	return ordinary
+}
+
+func classifyEnd(rest, word string) class {
+	if len(word) < 2 {
+		return ordinary
+	}
+	_, before := lastWord(rest)
+	c := classifyWord(before, word)
+	if c != ordinary && switches.has(before) {
+		return ordinary
+	}
+	return c
+}
+
+func classifyWord(before, word string) class {
+	switch {
+	case hasSuffixFold(word, "passphrase", "mnemonic"),
+		strings.EqualFold(word, "phrase") && hasSuffixFold(before, "pass", "seed", "recovery", "secret"):
+		return phrase
+	case hasSuffixFold(word, "password", "passwd", "passcode", "pwd", "secret", "sshpass", "dbpass", "requirepass", "storepass", "keypass", "masterauth"):
+		return certain
+	case hasSuffixFold(word, "key"):
+		return qualified(before, word[:len(word)-len("key")], secretKeys, otherKeys, vague)
+	case hasSuffixFold(word, "token"):
+		return qualified(before, word[:len(word)-len("token")], secretTokens, otherTokens, likely)
+	case likelyWords.has(word):
+		if hasSuffixFold(word, "pass", "pw") && len(before) > 1 && all(before, uppers) {
+			return certain
+		}
+		return likely
+	case hasSuffixFold(word, "authorization"):
+		return authorization
+	case hasSuffixFold(word, "cookie", "cookies"):
+		return cookies
+	case hasSuffixFold(word, "webhook"), hasSuffixFold(before, "webhook") && hasSuffixFold(word, "url"):
+		return webhook
+	case hasSuffixFold(word, "keys", "tokens") && secretKeys.has(before):
+		return vague
+	default:
+		return ordinary
+	}
+}
+
+// qualified judges a key or token by the word before it, or joined to it as in apikey.
+func qualified(before, joined string, secret, other vocabulary, otherwise class) class {
+	if joined != "" {
+		before = joined
+	}
+	switch {
+	case secret.has(before):
+		return certain
+	case other.has(before):
+		return ordinary
+	default:
+		return otherwise
+	}
+}
+
+var closers = chars("\"'`\\]*")
+
+// name examines the name round i, and masks its value if it has one.
+func (s *scanner) name(i int) {
+	if i < s.named {
+		return
+	}
+	t := s.text
+	start, end := skipBack(t, i, 64, nameChars), skip(t, i, nameChars)
+	s.named = end
+	if at(t, start-1) == '\\' && oneOf(t[start], "nrt") && start < i {
+		start++
+	}
+	if end-start > 128 {
+		return
+	}
+	name := t[start:end]
+	closed := skip(upTo(t, end+10), end, closers)
+	sign := skip(t, closed, blanks)
+	a := assignment{name: name}
+	if closed == end {
+		a.opener = at(t, start-1)
+	}
+	switch c := at(t, sign); {
+	case c == '=' || c == ':':
+		s.assigned(a, start, sign)
+	case c == '>' && at(t, start-1) == '<' && sign == end:
+		s.element(name, sign+1)
+	case c == '(' && sign == end:
+		if quotes[at(t, sign+1)] && hasPrefixFold(name[strings.LastIndexByte(name, '.')+1:], "set") {
+			s.value(a.as(classify(name), spoken), sign+1)
+		}
+	case s.pair(a, closed):
+	case c == ',' && closed > end: // an argument list
+		a.form = spoken
+		if name[0] == '-' {
+			a.form = flagged
+		}
+		if next := skip(t, sign+1, whitespace); oneOf(at(t, next), `"'\`) {
+			s.value(a.as(classify(name), a.form), next)
+		}
+	case sign > end && closed == end && name[0] == '-':
+		s.value(a.as(classify(name), flagged), sign)
+	case sign > end && closed == end:
+		s.spokenOf(a, sign)
+	}
+}
+
+// assigned masks what follows the = or : at sign.
+func (s *scanner) assigned(a assignment, start, sign int) {
+	t := s.text
+	before, i := at(t, start-1), sign+1
+	a.atMargin = before == 0 || before == '\n'
+	switch two := upTo(t[sign:], 2); {
+	case two == "==", two == "::", two == "=~":
+		return
+	case two == ":=", two == "=>":
+		a.form, i = spaced, i+1
+	case two == ":-" && before == '{': // a default in ${TOKEN:-x}
+		a.form, i = tight, i+1
+	case two[0] == '=' && !blanks[t[sign-1]]:
+		a.form = tight
+	case two[0] == '=':
+		a.form = spaced
+	case before == '/' && at(t, start-2) != '/', a.name == "PASS", before == '{' && at(t, start-2) == '$':
+		return // a path, a test's verdict or a shell's expansion
+	case before == ':' && !blanks[at(t, i)]:
+		return // part of an id such as a session key
+	default:
+		a.form = labelled
+		if strings.HasPrefix(t[i:], "** ") {
+			i += 2
+		}
+	}
+	if a.form != tight {
+		i = skip(t, i, blanks)
+	}
+	a.class = classify(a.name)
+	switch {
+	case (a.name == "PWD" || a.name == "OLDPWD") && before != ';':
+		return
+	case a.form == tight && oneOf(before, "?&;") && hasSuffixFold(a.name, "sig", "signature"):
+		a.class = likely
+	case a.class == ordinary:
+		return
+	case a.form == labelled:
+		i = s.afterLabel(i)
+	}
+	s.value(a, i)
+}
+
+// afterLabel passes over a type, as in `password: str = "x"`, or the head of a YAML block.
+func (s *scanner) afterLabel(i int) int {
+	t := upTo(s.text, i+96)
+	if end := skip(t, i, wordChars); end > i && strings.HasPrefix(t[end:], " = ") {
+		return end + len(" = ")
+	}
+	if end := skip(t, i+1, dashes); oneOf(at(t, i), "|>") && oneOf(at(t, end), "\r\n") {
+		return skip(t, end, whitespace)
+	}
+	return i
+}
+
+// element masks the text at i of an XML element.
+func (s *scanner) element(name string, i int) {
+	if n := strings.IndexAny(upTo(s.text[i:], 512), "<\n"); n > 0 && strings.HasPrefix(s.text[i+n:], "</") {
+		s.literal(classify(name), i, i+n)
+	}
+}
+
+var pairGap = chars(" \t\r\n,\"'\\+")
+
+// pair masks the value in `name: DB_PASSWORD, value: x`, whose name ends at i.
+func (s *scanner) pair(a assignment, i int) bool {
+	t := upTo(s.text, i+96)
+	if i = skip(t, i, pairGap); !hasPrefixFold(t[i:], "value") {
+		return false
+	}
+	sign := skip(t, skip(t, i+len("value"), closers), blanks)
+	if !oneOf(at(t, sign), ":=") {
+		return false
+	}
+	s.value(assignment{class: classify(a.name), form: labelled}, skip(t, sign+1, blanks))
+	return true
+}
+
+// spokenOf masks what follows a name and a space at i, as in "my password is x" and .netrc.
+func (s *scanner) spokenOf(a assignment, i int) {
+	t := upTo(s.text, i+64)
+	if rest := t[i:]; strings.HasPrefix(rest, "is ") || strings.HasPrefix(rest, "is: ") || strings.HasPrefix(rest, "to ") {
+		i = skip(t, i+3, blanks)
+	}
+	if a.name == "PASSWORD" && at(t, i) == '\'' { // SQL
+		s.value(a.as(certain, flagged), i)
+	} else if quotes[at(t, i)] || has(t[i:skip(t, i, bareChars)], digits) {
+		s.value(a.as(classify(a.name), spoken), i)
+	}
+}

@@ -1,0 +1,436 @@
+package redact
+
+import "strings"
+
+// form is the way in which a value follows its name.
+type form uint8
+
+const (
+	tight    form = iota // name=value
+	spaced               // name = value
+	labelled             // name: value
+	flagged              // --name value
+	spoken               // name value, where only the value can show that it is a secret
+)
+
+// assignment is all that is known before a value is read.
+type assignment struct {
+	name     string
+	class    class
+	form     form
+	opener   byte // what stands before a name that no quote closes
+	atMargin bool // the name begins its line
+}
+
+func (a assignment) as(c class, f form) assignment {
+	a.class, a.form = c, f
+	return a
+}
+
+// isEnv reports whether a has the look of an environment variable.
+func (a assignment) isEnv() bool {
+	return a.form == tight && all(strings.TrimLeft(a.name, "-"), envChars)
+}
+
+var (
+	// keywords stand where a secret could, and are not one.
+	keywords = words(`true false null nil none undefined yes no on off empty unset required optional redacted hidden
+		string str int bool boolean number bytes byte any object unknown never void text secretstr
+		new await async function func typeof return this self lambda not if
+		include omit same-origin basic bearer oauth oauth2 token api_key api-key apikey env file auto default
+		enabled disabled missing invalid expired ok read write inherit
+		the a an to is for and or in of with as from was will must can flag option argument value`)
+	// receivers begin an expression such as self.token.
+	receivers = words(`self this cls os process args argv opts options config cfg conf settings params env req request
+		ctx data user props state var local secrets import`)
+	schemes = words(`bearer basic token bot apikey api-key key negotiate ntlm oauth ssws splunk`)
+
+	// bareChars make up a value without quotes; softStops may or may not end it.
+	softStops = chars(";&|,()<>[]{}\\")
+	bareChars = func() *charset {
+		var set charset
+		for c := range set {
+			set[c] = c > ' ' && !softStops[c] && !quotes[c]
+		}
+		return &set
+	}()
+	programChars = chars(lowerCase + "/._~-")
+	backslashes  = chars(`\`)
+)
+
+// value masks the value at i, if it is a literal secret.
+func (s *scanner) value(a assignment, i int) {
+	t := s.text
+	if a.class == ordinary || i >= len(t) {
+		return
+	}
+	if oneOf(t[i], "bru") && oneOf(at(t, i+1), `"'`) {
+		i++
+	}
+	quote := skip(upTo(t, i+7), i, backslashes)
+	switch c := at(t, quote); {
+	case c == '`' && (a.form == tight || a.form == flagged): // a command
+	case quotes[c] && c == a.opener: // the quote closes a string that the name is in
+	case quotes[c]:
+		s.quoted(a, quote+1, quote-i)
+	case a.class == authorization:
+		s.credential(i, len(t))
+	case a.class == cookies:
+		s.cookies(i, len(t))
+	default:
+		s.bare(a, i)
+	}
+}
+
+// quoted masks the value at i, whose quotes come after that many backslashes.
+func (s *scanner) quoted(a assignment, i, escapes int) {
+	t, quote := s.text, s.text[i-1]
+	end := closingQuote(t, i, escapes)
+	if end < 0 {
+		s.bare(a, i)
+		return
+	}
+	v := t[i:end]
+	if v == "" || a.form == spoken && !standsOut(a.class, v) || a.form == flagged && v[0] == '-' {
+		return
+	}
+	// The quotes may belong to two strings with code between them.
+	if oneOf(v[0], " ,;)+.|&") && (strings.Contains(v, " ") || v[0] == v[len(v)-1]) {
+		return
+	}
+	if n := strings.IndexAny(v, ";|&"); n >= 0 && a.class != cookies && strings.ContainsAny(v, " '\"") && startsCommand(v[n:]) {
+		end = i + n
+	}
+	if quote == '"' && a.class != cookies {
+		end = i + beforeVariable(t[i:end])
+	}
+	s.literal(a.class, i, end)
+}
+
+// closingQuote returns the end of the quoted text at i, or -1 if its line has none.
+func closingQuote(t string, i, escapes int) int {
+	quote := t[i-1]
+	for j, run := i, 0; j < min(len(t), i+8192) && t[j] != '\n'; j++ {
+		switch {
+		case t[j] == '\\':
+			run++
+		case t[j] == quote && run%(2*escapes+2) == escapes:
+			return j - escapes
+		default:
+			run = 0
+		}
+	}
+	return -1
+}
+
+// literal masks text[i:end], the whole of a string that a name of class c holds.
+func (s *scanner) literal(c class, i, end int) {
+	v := s.text[i:end]
+	switch {
+	case c == ordinary:
+	case c == authorization:
+		s.credential(i, end)
+	case c == cookies:
+		s.cookies(i, end)
+	case c == webhook:
+		s.hookURL(i, end)
+	case keywords.has(v), isPath(v), isURL(v), strings.Contains(v, "_") && all(v, envChars) && classify(v) != ordinary:
+	case c == vague:
+		if isKey(v) {
+			s.secret(i, end)
+		}
+	case hasPrefixFold(v, "bearer "):
+		s.credential(i, end)
+	case c == likely && (len(v) < 4 || strings.Contains(v, " ") || !has(v, alnums)), isSentence(v):
+	default:
+		s.password(i, end)
+	}
+}
+
+// password masks text[i:end] unless it only stands for a secret.
+func (s *scanner) password(i, end int) {
+	if v := s.text[i:end]; !isPlaceholder(v) {
+		s.secret(i, i+beforeExpansion(v))
+	}
+}
+
+// secret masks text[i:end], less any public prefix.
+func (s *scanner) secret(i, end int) {
+	if v := s.text[i:end]; strings.Contains(v, Mask) || strings.HasPrefix(s.text[end:], Mask) {
+		return
+	} else if len(v) >= 3 {
+		for _, t := range triggers[gate[slotAt(v, 0)]] {
+			if t.shape != nil && strings.HasPrefix(v, t.text) && len(v) >= len(t.text)+t.shape.least {
+				i += len(t.text)
+				break
+			}
+		}
+	}
+	s.add(i, end)
+}
+
+// bare masks the value without quotes at i, unless it is code or prose.
+func (s *scanner) bare(a assignment, i int) {
+	t := s.text
+	end := bareEnd(upTo(t, i+96), i)
+	v := t[i:end]
+	switch {
+	case v == "", oneOf(v[0], "=([{<"), keywords.has(strings.TrimRight(v, ".:?")), isPath(v), isPlaceholder(v):
+	case a.class == webhook:
+		s.hookURL(i, bareEnd(upTo(t, i+512), i))
+	case isURL(v), a.form == flagged && v[0] == '-':
+	case hasPrefixFold(v, "bearer"), isExpression(a, t, i):
+	case a.class == vague:
+		if isKey(v) && (a.form == tight || !all(v, hexDigits) || len(a.name) > len("key")) {
+			s.secret(i, bareEnd(t, i))
+		}
+	case a.form != flagged && (a.class == phrase || len(v) == 4) && s.severalWords(a, i):
+	case isBareSecret(a, v, t[end:]):
+		s.password(i, bareEnd(t, i))
+	}
+}
+
+// bareEnd returns the end of the value without quotes at i. A mark such as ;
+// ends it unless what follows could only be more of a password.
+func bareEnd(t string, i int) int {
+	end := skip(t, i, bareChars)
+	for end > i && softStops[at(t, end)] && !(t[end] == '\\' && oneOf(at(t, end+1), "nrt")) {
+		next := skip(upTo(t, end+4), end, softStops)
+		more := skip(t, next, bareChars)
+		if word := t[next:more]; word == "" || startsCommand(t[end:more]) || strings.ContainsAny(word, "=:") {
+			break
+		}
+		end = more
+	}
+	if at(t, end) == '(' && at(t, end-1) == '$' || at(t, end) == '{' && at(t, end-1) == '$' {
+		end--
+	}
+	return i + beforeVariable(t[i:max(i, end)])
+}
+
+// startsCommand reports whether s is an operator and then what could be a program.
+func startsCommand(s string) bool {
+	start := skip(s, skip(s, 0, softStops), blanks)
+	return at(s, start) == '$' || isProgram(s[start:skip(s, start, bareChars)])
+}
+
+// isProgram reports whether word has the look of rm, ./run.sh or python3.
+func isProgram(word string) bool {
+	end := skip(word, 0, programChars)
+	return end > 0 && len(word)-end <= 3 && all(word[end:], digits) || strings.HasPrefix(word, "/") || strings.HasPrefix(word, "./")
+}
+
+// isExpression reports whether the text at i is a call, an index or a field.
+func isExpression(a assignment, t string, i int) bool {
+	t = upTo(t, i+96)
+	if a.form != tight && oneOf(t[i], "*&!@") {
+		i++
+	}
+	end := skip(t, i, nameChars)
+	path := t[i:end]
+	if path == "" || digits[path[0]] || looksRandom(path) {
+		return false
+	}
+	first, _, dotted := strings.Cut(strings.TrimRight(path, "."), ".")
+	switch next := at(t, end); {
+	case oneOf(next, "([{<"):
+		return dotted || !a.isEnv() && (!has(path, digits) || a.form == spaced)
+	case next == '?' && at(t, end+1) == '.', next == ':' && at(t, end+1) == ':', next == '>' && path[len(path)-1] == '-':
+		return true
+	default:
+		return dotted && (receivers.has(first) || a.form != tight && a.form != flagged && !digits[path[len(path)-1]])
+	}
+}
+
+// isBareSecret judges the value v, which rest follows.
+func isBareSecret(a assignment, v, rest string) bool {
+	after := at(rest, 0)
+	switch {
+	case a.form == spoken:
+		return standsOut(a.class, v)
+	case !has(v, alnums):
+		return false
+	case a.isEnv():
+		return a.class != likely || len(v) > 2
+	case all(v, digits):
+		return len(v) >= 12 || a.class != likely && len(v) >= 4
+	case a.form == flagged:
+		return !all(v, envChars) || has(v, digits)
+	case a.form == tight:
+		isArgument := all(v, wordyChars) && oneOf(after, ",)") || len(v) < 4 && after == ';'
+		return len(v) > 2 && !isArgument || len(v) > 0 && a.class != likely && !oneOf(after, ",)") && a.name[0] != '.' && !strings.Contains(a.name, ".")
+	case looksRandom(v):
+		return true
+	case !all(strings.TrimRight(strings.TrimLeft(v, "*&!"), ":?!"), wordyChars):
+		return a.class == likely && len(v) >= 8 && has(v, digits) || a.class != likely && len(v) >= 4
+	}
+	// A plain word is a secret only as the whole of a setting.
+	if !endsLine(rest) || !letters[v[0]] || oneOf(v[len(v)-1], ".:") || len(v) < 4 || a.class == likely && len(v) < 12 {
+		return false
+	}
+	if a.form == spaced && !a.atMargin {
+		return a.class != likely && all(v, lowers) && classify(v) == ordinary
+	}
+	return true
+}
+
+// standsOut reports whether v would be taken for a secret in the middle of a sentence.
+func standsOut(c class, v string) bool {
+	if c == certain || c == phrase {
+		return len(v) >= 6 && has(v, digits) && has(v, letters) && !strings.Contains(v, " ") && (!digits[v[0]] || len(v) >= 10)
+	}
+	return c == likely && isKey(v) || c == vague && isKey(v) && has(v, uppers) && has(v, lowers)
+}
+
+func endsLine(rest string) bool {
+	i := skip(rest, 0, blanks)
+	return i == len(rest) || oneOf(rest[i], "\r\n#") || rest[i] == '\\' && oneOf(at(rest, i+1), "nr") || i == 0 && quotes[rest[0]]
+}
+
+var phraseChars = chars(lowerCase + " ")
+
+// severalWords masks a passphrase that fills its line, or an app password in four groups of four.
+func (s *scanner) severalWords(a assignment, i int) bool {
+	t := s.text
+	end := skipBack(t, skip(upTo(t, i+256), i, phraseChars), 8, blanks)
+	if end <= i || !endsLine(t[end:]) {
+		return false
+	}
+	v := t[i:end]
+	isAppPassword := len(v) == 19 && v[4] == ' ' && v[9] == ' ' && v[14] == ' '
+	if a.class == phrase && strings.Count(v, " ") >= 2 && (a.form != tight || strings.Count(v, " ") >= 11) || isAppPassword {
+		s.add(i, end)
+		return true
+	}
+	return false
+}
+
+// credential masks the value of an Authorization header, less its scheme.
+func (s *scanner) credential(i, end int) {
+	t := s.text[:end]
+	word := skip(upTo(t, i+24), i, urlSafe)
+	hasScheme := at(t, word) == ' ' && schemes.has(t[i:word])
+	if hasScheme {
+		i = skip(t, word, blanks)
+	}
+	v := t[i:bareEnd(upTo(t, i+96), i)]
+	if hasScheme && v != "" && !keywords.has(v) || len(v) >= 8 && has(v, digits) && at(t, word) != ' ' || looksRandom(v) {
+		s.password(i, bareEnd(t, i))
+	}
+}
+
+var (
+	cookieAttributes = words(`path domain expires max-age samesite priority`)
+	cookieChars      = chars(alnum + "_-.+/=~%:!*@#^")
+)
+
+// cookies masks each value in a list of name=value.
+func (s *scanner) cookies(i, end int) {
+	t := s.text[:end]
+	if v := t[i:skip(upTo(t, i+96), i, urlSafe)]; looksRandom(v) && at(t, i+len(v)) != '=' {
+		s.secret(i, skip(t, i, cookieChars))
+		return
+	}
+	for {
+		sign := skip(upTo(t, i+96), i, nameChars)
+		if sign == i || at(t, sign) != '=' {
+			return
+		}
+		stop := skip(t, sign+1, cookieChars)
+		if s.named = max(s.named, stop); !cookieAttributes.has(t[i:sign]) {
+			s.password(sign+1, stop)
+		}
+		if at(t, stop) != ';' {
+			return
+		}
+		i = skip(t, stop+1, blanks)
+	}
+}
+
+// hookURL masks the last part of a webhook's path when it is the credential.
+func (s *scanner) hookURL(i, end int) {
+	url := s.text[i:end]
+	last := strings.LastIndexByte(url, '/') + 1
+	if inner := (scanner{text: url}); isURL(url) && strings.Count(url, "/") > 2 && isKey(url[last:]) && len(url) < 512 {
+		if inner.run(); len(inner.spans) == 0 { // no better rule applies
+			s.secret(i+last, end)
+		}
+	}
+}
+
+// isKey reports whether v is one random token, and not a UUID.
+func isKey(v string) bool {
+	v = upTo(v, 96)
+	isUUID := len(v) >= 36 && v[8] == '-' && v[13] == '-' && v[18] == '-' && v[23] == '-'
+	return all(v, tokenChars) && looksRandom(v) && hasLongRun(v) && !isUUID
+}
+
+func isURL(v string) bool {
+	return strings.HasPrefix(v[skip(upTo(v, 16), 0, letters):], "://")
+}
+
+func isPath(v string) bool {
+	rooted := strings.HasPrefix(v, "/") || strings.HasPrefix(v, "./") || strings.HasPrefix(v, "../") || strings.HasPrefix(v, "~/")
+	return rooted && !looksRandom(upTo(v, 96))
+}
+
+// isSentence reports whether v is a label or message, such as "Enter your password".
+func isSentence(v string) bool {
+	if !uppers[at(v, 0)] || len(v) > 256 || has(v, digits) {
+		return false
+	}
+	for word := range strings.SplitSeq(v, " ") {
+		if len(word) < len(v) && classify(word) != ordinary {
+			return true
+		}
+	}
+	return false
+}
+
+// isPlaceholder reports whether v is a mask, a template or a reference to a variable.
+func isPlaceholder(v string) bool {
+	if v == "" {
+		return true
+	}
+	switch last := v[len(v)-1]; v[0] {
+	case '$':
+		end := skip(v, 1, wordChars)
+		name := v[1:end]
+		return name == "" && oneOf(at(v, 1), "({@*\x00") || len(name) == 1 && end == len(v) ||
+			name != "" && !digits[name[0]] && (all(name, envChars) || !has(name, digits)) && oneOf(at(v, end), "\x00/:.-$ ")
+	case '<', '[':
+		return last == v[0]+2
+	case '{':
+		return last == '}' || at(v, 1) == '{'
+	case '%':
+		return last == '%' || len(v) <= 3 || at(v, 1) == '('
+	case '#':
+		return at(v, 1) == '{'
+	default:
+		v = upTo(v, 96)
+		return strings.HasPrefix(v, "-----") || strings.Contains(v, "***") || strings.Contains(v, "…") ||
+			strings.HasSuffix(v, "...") || strings.Trim(v, "*xX") == "" && len(v) > 2 || v == "__OPENCLAW_REDACTED__"
+	}
+}
+
+// beforeExpansion returns the length of v up to a command or a braced variable.
+func beforeExpansion(v string) int {
+	for i := range len(v) {
+		if v[i] == '$' && oneOf(at(v, i+1), "({") || v[i] == '`' && strings.Contains(v[i+1:], "`") {
+			return i
+		}
+	}
+	return len(v)
+}
+
+// beforeVariable returns the length of v up to a $NAME inside it.
+func beforeVariable(v string) int {
+	for i := 1; i < len(v); i++ {
+		if v[i] == '$' && v[i-1] != '$' && uppers[at(v, i+1)] {
+			if end := skip(v, i+1, envChars); end-i > 3 && !alnums[at(v, end)] && !has(v[i:end], digits) {
+				return i
+			}
+		}
+	}
+	return len(v)
+}
