@@ -2,7 +2,6 @@ package correlate
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/clawtrail/clawtrail/internal/event"
@@ -63,8 +62,8 @@ type chore struct {
 	Audited  []AuditedCall `json:",omitempty"`
 }
 
-// due holds the sessions whose chores may have an answer now.
-type due map[string]bool
+// due holds, for each session whose chores may have an answer, from when.
+type due map[string]event.Time
 
 func choresKey(session string) string { return "chores/" + session }
 
@@ -72,23 +71,37 @@ func (c *Correlator) postpone(session string, ch chore) {
 	chores := Edit[[]chore](c, choresKey(session))
 	*chores = slices.DeleteFunc(*chores, func(old chore) bool { return old.ID == ch.ID })
 	*chores = keepLast(append(*chores, ch), maxChores)
-	c.wake(session)
+	c.wakeAt(session, ch.At)
 }
 
 // wake has the session's chores, if it has any, tried at the next Settle.
 func (c *Correlator) wake(session string) {
-	if len(*Peek[[]chore](c, choresKey(session))) == 0 || (*Peek[due](c, "due"))[session] {
+	if len(*Peek[[]chore](c, choresKey(session))) > 0 {
+		c.wakeAt(session, 0)
+	}
+}
+
+func (c *Correlator) wakeAt(session string, at event.Time) {
+	if earlier, waiting := (*Peek[due](c, "due"))[session]; waiting && earlier <= at {
 		return
 	}
 	sessions := Edit[due](c, "due")
 	if *sessions == nil {
 		*sessions = due{}
 	}
-	(*sessions)[session] = true
+	(*sessions)[session] = at
 }
 
 // Unsettled lists the sessions to call Settle for.
-func (c *Correlator) Unsettled() []string { return slices.Sorted(maps.Keys(*Peek[due](c, "due"))) }
+func (c *Correlator) Unsettled(through event.Time) (sessions []string) {
+	for session, at := range *Peek[due](c, "due") {
+		if at <= through {
+			sessions = append(sessions, session)
+		}
+	}
+	slices.Sort(sessions)
+	return sessions
+}
 
 // Settle does what had to wait for the stores: it gives provisional events
 // their final ids, attributes subagents that were seen before their parents,
@@ -101,10 +114,10 @@ func (c *Correlator) Settle(session string, history History, through event.Time)
 	delete(*Edit[due](c, "due"), session)
 
 	var left []chore
-	early := false
 	for _, ch := range s.chores {
 		if ch.At > through {
-			left, early = append(left, ch), true
+			left = append(left, ch)
+			c.wakeAt(session, ch.At)
 		} else if !s.try(&ch) && (through-ch.At < chorePatience || ch.Source == event.Poll) {
 			left = append(left, ch)
 		}
@@ -112,9 +125,6 @@ func (c *Correlator) Settle(session string, history History, through event.Time)
 	if len(left) > 0 {
 		chores := Edit[[]chore](c, choresKey(session))
 		*chores = append(left, *chores...)
-	}
-	if early {
-		c.wake(session)
 	}
 }
 

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// Exit statuses.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+	exitLocked = 3 // serve alone: another recorder is running
+)
+
+// An exitError ends the program with a status. Without a cause it prints nothing.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.cause) }
+
+func (e *exitError) Unwrap() error { return e.cause }
+
+// errCheckFailed is for a command that has already said what is wrong.
+var errCheckFailed = &exitError{status: exitFailed}
+
+func usageErrorf(format string, args ...any) error {
+	return &exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// unsafeRune reports whether r could move the cursor, restyle or reorder text in a terminal.
+func unsafeRune(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029' || r == unicode.ReplacementChar
+}
+
+// safe returns text as one line that a terminal can only display.
+func safe(text string) string {
+	if !strings.ContainsFunc(text, unsafeRune) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if unsafeRune(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// safeLines is safe, but keeps the line breaks.
+func safeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = safe(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// printJSON writes value as one line.
+func printJSON(w io.Writer, value any) error {
+	if err := json.MarshalWrite(w, value, event.Lenient); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n")
+	return err
+}

@@ -1,0 +1,154 @@
+package recorder
+
+import (
+	"errors"
+
+	"github.com/clawtrail/clawtrail/internal/correlate"
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/ledger"
+)
+
+const (
+	queueLength = 4      // groups waiting for the writer; past that, feeds wait
+	maxCached   = 10_000 // values of the correlator's state held in memory
+)
+
+var errVoid = errors.New("an earlier write to the ledger failed")
+
+// A group is the output of one step, on its way to the ledger.
+type group struct {
+	era   int64
+	batch ledger.Batch
+	then  func(error)
+
+	ready chan struct{} // closed once the batch is encoded
+	done  chan struct{} // closed once it is committed or has failed
+	err   error
+}
+
+// Feed carries one producer's steps to the ledger, in order. Once a commit
+// fails it refuses all further steps, so that the producer starts again from
+// what was saved. It serves one goroutine at a time.
+type Feed struct {
+	r    *Recorder
+	era  int64
+	last *group
+
+	// Version is the OpenClaw version to put on the events, if it is known.
+	Version string
+}
+
+// NewFeed returns a feed that starts from what has been submitted so far.
+func (r *Recorder) NewFeed() *Feed { return &Feed{r: r, era: r.failures.Load()} }
+
+// Do runs step with the correlator to itself, and queues its events and state for one commit.
+func (f *Feed) Do(step func(*correlate.Correlator)) error { return f.do(step, nil) }
+
+// do also calls then, which must not block, with the outcome of the commit.
+func (f *Feed) do(step func(*correlate.Correlator), then func(error)) error {
+	r := f.r
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if f.era != r.failures.Load() {
+		if err := f.Wait(); err != nil {
+			return err
+		}
+		return errVoid
+	}
+	c := r.currentCorrelator(f.era)
+	step(c)
+	out, err := c.Drain()
+	if err != nil {
+		r.failures.Add(1)
+		return err
+	}
+	if len(out.Events)+len(out.State) == 0 && then == nil {
+		return nil
+	}
+	g := &group{era: f.era, then: then, batch: ledger.Batch{State: out.State}, ready: make(chan struct{}), done: make(chan struct{})}
+	go r.prepare(g, out.Events, f.Version)
+	f.last, r.last = g, g
+	r.queue <- g
+	return nil
+}
+
+// Wait returns once all of f's steps are on disk, or one has failed.
+func (f *Feed) Wait() error { return f.last.wait() }
+
+func (g *group) wait() error {
+	if g == nil {
+		return nil
+	}
+	<-g.done
+	return g.err
+}
+
+// currentCorrelator returns one whose state is the ledger's plus the queue's.
+func (r *Recorder) currentCorrelator(era int64) *correlate.Correlator {
+	if r.correlator == nil || r.era != era {
+		_ = r.last.wait() // a failure is why the state is read again
+		r.correlator, r.era = correlate.New(r.reader), era
+		r.correlator.KeepPaths = r.settings.KeepsAll()
+	} else if r.correlator.Cached() > maxCached && r.last.wait() == nil {
+		r.correlator.Forget()
+	}
+	return r.correlator
+}
+
+// prepare is the only way from raw text to the ledger.
+func (r *Recorder) prepare(g *group, events []*event.Event, version string) {
+	defer close(g.ready)
+	g.batch.Entries = make([]ledger.Entry, len(events))
+	for i, e := range events {
+		if !e.IsPatch() {
+			e.Endpoint, e.Harness.Version = r.endpoint, version
+		}
+		r.redactor.Apply(e)
+		if g.batch.Entries[i], g.err = ledger.NewEntry(e); g.err != nil {
+			return
+		}
+	}
+}
+
+// withWriter runs task between two commits, with all feeds held back.
+func (r *Recorder) withWriter(task func(*ledger.Writer) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.last.wait() // its feed hears of a failure
+	r.correlator = nil
+	return task(r.writer)
+}
+
+// write commits the queue, as many groups at a time as are waiting.
+func (r *Recorder) write() {
+	defer close(r.stopped)
+	for first := range r.queue {
+		groups := []*group{first}
+		for range len(r.queue) {
+			groups = append(groups, <-r.queue)
+		}
+		era := r.failures.Load()
+		var batches []*ledger.Batch
+		var err error
+		for _, g := range groups {
+			if <-g.ready; g.era == era {
+				batches, err = append(batches, &g.batch), errors.Join(err, g.err)
+			}
+		}
+		if err == nil && len(batches) > 0 {
+			err = r.writer.Commit(batches...)
+		}
+		if err != nil {
+			r.failures.Add(1)
+		}
+		for _, g := range groups {
+			if g.batch, g.err = (ledger.Batch{}), err; g.era != era {
+				g.err = errVoid
+			}
+			if g.then != nil {
+				g.then(g.err)
+			}
+			close(g.done)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package recorder
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/clawtrail/clawtrail/internal/home"
+	"github.com/clawtrail/clawtrail/internal/ledger"
+)
+
+// Status says who is recording into a home, and from whom.
+type Status struct {
+	Running   bool       `json:"running"`
+	PID       int        `json:"pid,omitzero"`
+	Records   int64      `json:"records"`
+	Producers []Producer `json:"producers"` // the last seen first
+}
+
+// ReadStatus asks the running recorder or, if there is none, reads the ledger.
+// A recorder that does not answer in time is an error.
+func ReadStatus(ctx context.Context, dir home.Dir) (status Status, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	switch err = askFor(ctx, dir, statusJob{}, func(s Status) { status = s }); {
+	case errors.Is(err, errNobody):
+		return savedStatus(dir)
+	case errors.Is(err, context.DeadlineExceeded):
+		return status, errors.New("a recorder is running but does not answer")
+	}
+	return status, err
+}
+
+func savedStatus(dir home.Dir) (status Status, err error) {
+	reader, err := ledger.Open(string(dir))
+	if errors.Is(err, ledger.ErrNoLedger) {
+		return status, nil
+	} else if err != nil {
+		return status, err
+	}
+	defer reader.Close()
+	if status.Records, err = reader.Size(); err == nil {
+		status.Producers, err = producers(reader)
+	}
+	return status, err
+}
+
+type statusJob struct{}
+
+func (statusJob) name() string { return "status" }
+
+func (statusJob) run(_ context.Context, r *Recorder, report func(Status)) error {
+	status, err := savedStatus(r.Home)
+	status.Running, status.PID = true, os.Getpid()
+	for i := range status.Producers {
+		status.Producers[i].Connected, _ = r.ingest.silence(status.Producers[i].Boot)
+	}
+	report(status)
+	return err
+}
