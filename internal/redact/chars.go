@@ -67,6 +67,23 @@ func skipBack(s string, i, n int, set *charset) int {
 	return i
 }
 
+// isEscapedSpace reports whether \n, \r or \t is spelled out at i, as in JSON inside text.
+func isEscapedSpace(s string, i int) bool { return at(s, i) == '\\' && oneOf(at(s, i+1), "nrt") }
+
+// skipSpace is [skip] that also passes over escaped white space.
+func skipSpace(s string, i int, set *charset) int {
+	for {
+		switch {
+		case isEscapedSpace(s, i):
+			i += 2
+		case set[at(s, i)]:
+			i++
+		default:
+			return i
+		}
+	}
+}
+
 // upTo returns s without what lies past end. Each rule decides within such a
 // window, which keeps the scan linear.
 func upTo(s string, end int) string { return s[:min(len(s), end)] }

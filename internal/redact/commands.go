@@ -30,7 +30,7 @@ func (s *scanner) flag(i, end int) {
 	if len(flag) > 2 && !oneOf(at(t, end), " =") {
 		return
 	}
-	program := s.program(i, secretFlags[flag])
+	program := s.program(i, flag)
 	if program == "" || joinedFlag.has(program) && blanks[at(t, end)] {
 		return
 	}
@@ -47,15 +47,15 @@ func (s *scanner) flag(i, end int) {
 	}
 }
 
-// program returns the nearest of programs before i in the same command.
-func (s *scanner) program(i int, programs vocabulary) string {
-	t := s.text
+// program returns the program, in the command before i, whose flag takes a secret.
+func (s *scanner) program(i int, flag string) string {
+	t, programs := s.text, secretFlags[flag]
 	for floor := max(0, i-320); i > floor; {
 		start := skipBack(t, i, i-floor, urlSafe)
 		switch word := t[start:i]; {
 		case programs.has(word):
 			return word
-		case remoteShells.has(word) && at(t, i) == ' ':
+		case strings.HasPrefix(word, flag) && flag != "-b", remoteShells.has(word) && at(t, i) == ' ':
 			return ""
 		}
 		if i = start - 1; at(t, i) == '\n' && at(t, i-1) != '\\' || oneOf(at(t, i), ";|&") && oneOf(at(t, i-1), " &|") {
@@ -70,9 +70,8 @@ var userChars = chars(alnum + "_-.@+/\\${}")
 // userPassword masks the password of the user:password at i.
 func (s *scanner) userPassword(i int) {
 	t, end := s.text, -1
-	if quotes[at(t, i)] {
-		i++
-		end = closingQuote(t, i, 0)
+	if quote := skip(upTo(t, i+7), i, backslashes); quotes[at(t, quote)] {
+		i, end = quote+1, closingQuote(t, quote+1, quote-i)
 	}
 	colon := skip(upTo(t, i+128), i, userChars)
 	if !oneOf(at(t, colon), ":%") {

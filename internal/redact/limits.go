@@ -2,6 +2,7 @@ package redact
 
 import (
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -26,12 +27,19 @@ func cut(s string, limit int) string {
 	}
 	const markerSize = 40
 	keep := (limit - markerSize) / 2
-	head, tail := keep, len(s)-keep
-	for head > keep-utf8.UTFMax && !utf8.RuneStart(s[head]) {
-		head--
+	head := keep
+	// Half of a masked value would read as a new secret, so a space nearby is a better place.
+	if from := max(0, head-48); strings.Contains(upTo(s[from:], 80), Mask) {
+		head = from + strings.LastIndexAny(s[from:head], " \n") + 1
 	}
-	for tail < len(s)-keep+utf8.UTFMax && !utf8.RuneStart(s[tail]) {
-		tail++
+	tail := len(s) - keep
+	for range utf8.UTFMax - 1 {
+		if head > 0 && !utf8.RuneStart(s[head]) {
+			head--
+		}
+		if !utf8.RuneStart(s[tail]) {
+			tail++
+		}
 	}
 	return s[:head] + " ...[truncated " + strconv.Itoa(tail-head) + " bytes]... " + s[tail:]
 }

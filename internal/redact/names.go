@@ -135,7 +135,7 @@ func (s *scanner) name(i int) {
 	t := s.text
 	start, end := skipBack(t, i, 64, nameChars), skip(t, i, nameChars)
 	s.named = end
-	if at(t, start-1) == '\\' && oneOf(t[start], "nrt") && start < i {
+	if isEscapedSpace(t, start-1) && start < i {
 		start++
 	}
 	if end-start > 128 {
@@ -143,6 +143,9 @@ func (s *scanner) name(i int) {
 	}
 	name := t[start:end]
 	closed := skip(upTo(t, end+10), end, closers)
+	if isEscapedSpace(t, closed-1) {
+		closed--
+	}
 	sign := skip(t, closed, blanks)
 	a := assignment{name: name}
 	if closed == end {
@@ -154,7 +157,7 @@ func (s *scanner) name(i int) {
 	case c == '>' && at(t, start-1) == '<' && sign == end:
 		s.element(name, sign+1)
 	case c == '(' && sign == end:
-		if quotes[at(t, sign+1)] && hasPrefixFold(name[strings.LastIndexByte(name, '.')+1:], "set") {
+		if oneOf(at(t, sign+1), `"'\`) && hasPrefixFold(name[strings.LastIndexByte(name, '.')+1:], "set") {
 			s.value(a.as(classify(name), spoken), sign+1)
 		}
 	case s.pair(a, closed):
@@ -163,12 +166,12 @@ func (s *scanner) name(i int) {
 		if name[0] == '-' {
 			a.form = flagged
 		}
-		if next := skip(t, sign+1, whitespace); oneOf(at(t, next), `"'\`) {
+		if next := skipSpace(t, sign+1, whitespace); oneOf(at(t, next), `"'\`) {
 			s.value(a.as(classify(name), a.form), next)
 		}
 	case sign > end && closed == end && name[0] == '-':
 		s.value(a.as(classify(name), flagged), sign)
-	case sign > end && closed == end:
+	case sign > end && closed == end && a.opener != '/':
 		s.spokenOf(a, sign)
 	}
 }
@@ -222,8 +225,8 @@ func (s *scanner) afterLabel(i int) int {
 	if end := skip(t, i, wordChars); end > i && strings.HasPrefix(t[end:], " = ") {
 		return end + len(" = ")
 	}
-	if end := skip(t, i+1, dashes); oneOf(at(t, i), "|>") && oneOf(at(t, end), "\r\n") {
-		return skip(t, end, whitespace)
+	if end := skip(t, i+1, dashes); oneOf(at(t, i), "|>") && (oneOf(at(t, end), "\r\n") || isEscapedSpace(t, end)) {
+		return skipSpace(t, end, whitespace)
 	}
 	return i
 }
@@ -240,7 +243,7 @@ var pairGap = chars(" \t\r\n,\"'\\+")
 // pair masks the value in `name: DB_PASSWORD, value: x`, whose name ends at i.
 func (s *scanner) pair(a assignment, i int) bool {
 	t := upTo(s.text, i+96)
-	if i = skip(t, i, pairGap); !hasPrefixFold(t[i:], "value") {
+	if i = skipSpace(t, i, pairGap); !hasPrefixFold(t[i:], "value") {
 		return false
 	}
 	sign := skip(t, skip(t, i+len("value"), closers), blanks)

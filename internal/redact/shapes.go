@@ -206,6 +206,7 @@ func (s *scanner) bearer(i int) {
 func (s *scanner) userInfo(i int) {
 	t := upTo(s.text, i+2048)
 	colon, end, slashed := -1, -1, false
+	isWeb := hasSuffixFold(t[:i], "http://", "https://") // whose paths often hold an @
 scan:
 	for j := i; j < len(t); j++ {
 		switch c := t[j]; {
@@ -217,7 +218,7 @@ scan:
 			colon = j
 		case c == '/' || c == '?' || c == '#':
 			// A password that was not escaped can hold these, but a port comes before a path.
-			if end > colon || colon < 0 || !slashed && (all(t[colon+1:j], digits) || t[i] == '[') {
+			if end > colon && isWeb || colon < 0 || !slashed && (all(t[colon+1:j], digits) || t[i] == '[') {
 				break scan
 			}
 			slashed = true
@@ -273,7 +274,7 @@ func (s *scanner) keyLines(i int) {
 			end++
 		case line == "BEGIN", line == "END":
 			return
-		case len(line) >= 20 && has(line, uppers), last >= 0 && isLastKeyLine(t, i, end):
+		case len(line) >= 20 && has(line, uppers) && (len(line) >= 48 || !all(line, letters) || looksRandom(line)), isLastKeyLine(t, i, end):
 			if last >= 0 && strings.Trim(t[last:i], " \t\r\n\\nr") == "" {
 				s.add(last, i)
 			}
@@ -286,7 +287,8 @@ func (s *scanner) keyLines(i int) {
 
 func isLastKeyLine(t string, start, end int) bool {
 	line := t[start:end]
-	return len(line) >= 4 && (has(line, uppers) || line[len(line)-1] == '=') && strings.Contains(upTo(t[end:], 32), "--END")
+	return len(line) >= 4 && (has(line, uppers) || line[len(line)-1] == '=') && line != "BLOCK" && !strings.HasPrefix(t[start-1:], Mask) &&
+		strings.Contains(upTo(t[end:], 32), "--END")
 }
 
 // keyTail masks the lines of a key that has lost its head, back from its END line.

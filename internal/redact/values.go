@@ -36,10 +36,11 @@ var (
 	// keywords stand where a secret could, and are not one.
 	keywords = words(`true false null nil none undefined yes no on off empty unset required optional redacted hidden
 		string str int bool boolean number bytes byte any object unknown never void text secretstr
+		int8 int16 int32 int64 uint8 uint16 uint32 uint64 uint8array
 		new await async function func typeof return this self lambda not if
 		include omit same-origin basic bearer oauth oauth2 token api_key api-key apikey env file auto default
 		enabled disabled missing invalid expired ok read write inherit
-		the a an to is for and or in of with as from was will must can flag option argument value`)
+		the a an to is for and or in of with as from was will must can so it by flag option argument value`)
 	// receivers begin an expression such as self.token.
 	receivers = words(`self this cls os process args argv opts options config cfg conf settings params env req request
 		ctx data user props state var local secrets import`)
@@ -70,7 +71,7 @@ func (s *scanner) value(a assignment, i int) {
 	quote := skip(upTo(t, i+7), i, backslashes)
 	switch c := at(t, quote); {
 	case c == '`' && (a.form == tight || a.form == flagged): // a command
-	case quotes[c] && c == a.opener: // the quote closes a string that the name is in
+	case quotes[c] && c == a.opener && quote == i: // the quote closes a string that the name is in
 	case quotes[c]:
 		s.quoted(a, quote+1, quote-i)
 	case a.class == authorization:
@@ -126,6 +127,9 @@ func closingQuote(t string, i, escapes int) int {
 // literal masks text[i:end], the whole of a string that a name of class c holds.
 func (s *scanner) literal(c class, i, end int) {
 	v := s.text[i:end]
+	if n := beforeExpansion(v); n > 0 {
+		v = v[:n]
+	}
 	switch {
 	case c == ordinary:
 	case c == authorization:
@@ -194,7 +198,7 @@ func (s *scanner) bare(a assignment, i int) {
 // ends it unless what follows could only be more of a password.
 func bareEnd(t string, i int) int {
 	end := skip(t, i, bareChars)
-	for end > i && softStops[at(t, end)] && !(t[end] == '\\' && oneOf(at(t, end+1), "nrt")) {
+	for end > i && softStops[at(t, end)] && !isEscapedSpace(t, end) && !strings.HasPrefix(t[end:], Mask) {
 		next := skip(upTo(t, end+4), end, softStops)
 		more := skip(t, next, bareChars)
 		if word := t[next:more]; word == "" || startsCommand(t[end:more]) || strings.ContainsAny(word, "=:") {
@@ -202,7 +206,7 @@ func bareEnd(t string, i int) int {
 		}
 		end = more
 	}
-	if at(t, end) == '(' && at(t, end-1) == '$' || at(t, end) == '{' && at(t, end-1) == '$' {
+	if at(t, end-1) == '$' && oneOf(at(t, end), "({") {
 		end--
 	}
 	return i + beforeVariable(t[i:max(i, end)])
@@ -223,10 +227,15 @@ func isProgram(word string) bool {
 // isExpression reports whether the text at i is a call, an index or a field.
 func isExpression(a assignment, t string, i int) bool {
 	t = upTo(t, i+96)
-	if a.form != tight && oneOf(t[i], "*&!@") {
-		i++
+	if t[i] == '!' || a.form != tight && oneOf(t[i], "*&@") {
+		if i++; keywords.has(t[i:skip(t, i, alnums)]) {
+			return true
+		}
 	}
 	end := skip(t, i, nameChars)
+	if at(t, end) == '$' && digits[at(t, end+1)] && !alnums[at(t, end+2)] { // a bundler's name$1
+		end = skip(t, end+1, nameChars)
+	}
 	path := t[i:end]
 	if path == "" || digits[path[0]] || looksRandom(path) {
 		return false
@@ -238,7 +247,7 @@ func isExpression(a assignment, t string, i int) bool {
 	case next == '?' && at(t, end+1) == '.', next == ':' && at(t, end+1) == ':', next == '>' && path[len(path)-1] == '-':
 		return true
 	default:
-		return dotted && (receivers.has(first) || a.form != tight && a.form != flagged && !digits[path[len(path)-1]])
+		return dotted && (receivers.has(first) || len(first) == 1 && !a.isEnv() || a.form != tight && a.form != flagged && !digits[path[len(path)-1]])
 	}
 }
 
@@ -248,7 +257,7 @@ func isBareSecret(a assignment, v, rest string) bool {
 	switch {
 	case a.form == spoken:
 		return standsOut(a.class, v)
-	case !has(v, alnums):
+	case !has(v, alnums), a.form != tight && len(v) < 20 && strings.HasPrefix(strings.TrimPrefix(v, "-"), "0x"):
 		return false
 	case a.isEnv():
 		return a.class != likely || len(v) > 2
@@ -258,7 +267,7 @@ func isBareSecret(a assignment, v, rest string) bool {
 		return !all(v, envChars) || has(v, digits)
 	case a.form == tight:
 		isArgument := all(v, wordyChars) && oneOf(after, ",)") || len(v) < 4 && after == ';'
-		return len(v) > 2 && !isArgument || len(v) > 0 && a.class != likely && !oneOf(after, ",)") && a.name[0] != '.' && !strings.Contains(a.name, ".")
+		return len(v) > 2 && !isArgument || a.class != likely && !oneOf(after, ",)") && !strings.Contains(a.name, ".")
 	case looksRandom(v):
 		return true
 	case !all(strings.TrimRight(strings.TrimLeft(v, "*&!"), ":?!"), wordyChars):
@@ -266,6 +275,9 @@ func isBareSecret(a assignment, v, rest string) bool {
 	}
 	// A plain word is a secret only as the whole of a setting.
 	if !endsLine(rest) || !letters[v[0]] || oneOf(v[len(v)-1], ".:") || len(v) < 4 || a.class == likely && len(v) < 12 {
+		return false
+	}
+	if next := skip(upTo(rest, 64), 0, whitespace); oneOf(at(rest, next), "})") { // the last member of an object
 		return false
 	}
 	if a.form == spaced && !a.atMargin {
@@ -284,7 +296,7 @@ func standsOut(c class, v string) bool {
 
 func endsLine(rest string) bool {
 	i := skip(rest, 0, blanks)
-	return i == len(rest) || oneOf(rest[i], "\r\n#") || rest[i] == '\\' && oneOf(at(rest, i+1), "nr") || i == 0 && quotes[rest[0]]
+	return i == len(rest) || oneOf(rest[i], "\r\n#") || isEscapedSpace(rest, i) || i == 0 && quotes[rest[0]]
 }
 
 var phraseChars = chars(lowerCase + " ")
