@@ -35,7 +35,7 @@ const (
 	producerMemory = 30 * event.Day
 )
 
-var validBoot = regexp.MustCompile(`^[\w-]{1,64}$`)
+var validBoot = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
 type hello struct {
 	Hello              int    `json:"hello"`
