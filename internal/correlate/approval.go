@@ -52,9 +52,9 @@ func (c *Correlator) StoredApproval(e *event.Event, private bool) {
 }
 
 // Answer notes that somebody tried to answer an approval from a chat. Whether it took effect is not known.
-func (c *Correlator) Answer(command *event.Event, approval, decision string) {
+func (c *Correlator) Answer(command *event.Event, sent event.Time, approval, decision string) {
 	if len(approval) >= minApprovalPrefix && command.Sender.ID != "" {
-		c.postpone(noSession, chore{Kind: findApproval, At: command.Time, ID: command.Info.ID,
+		c.postpone(noSession, chore{Kind: findApproval, At: sent, ID: command.Info.ID,
 			Context: context{Sender: command.Sender}, Approval: approval, Decision: decision})
 	}
 }

@@ -194,7 +194,7 @@ func (s *Session) admit(t *turn) {
 			continue
 		}
 		if i != opener && !p.System && !t.Sender.Is(&p.Sender) {
-			t.Sender = ambiguous(t.Sender, p.Sender)
+			t.Sender, t.Chat = ambiguous(t.Sender, p.Sender), commonChat(t.Chat, p.Chat)
 		}
 		if i >= opener && !t.Blind {
 			p.Turn = t.Turn

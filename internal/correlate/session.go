@@ -201,6 +201,17 @@ func (c *Correlator) holds(id event.ID) bool {
 	return held
 }
 
+// commonChat returns what is true of both places where people asked.
+func commonChat(a, b event.Chat) event.Chat {
+	same := func(x, y string) string {
+		if x != y {
+			return ""
+		}
+		return x
+	}
+	return event.Chat{Channel: same(a.Channel, b.Channel), ID: same(a.ID, b.ID), Type: same(a.Type, b.Type), Thread: same(a.Thread, b.Thread)}
+}
+
 // fillChat completes chat from other, unless they are different chats.
 func fillChat(chat, other event.Chat) event.Chat {
 	if chat.ID != "" && other.ID != "" && chat.ID != other.ID {

@@ -84,7 +84,9 @@ func (s *Session) learn(t *turn, run Run) {
 	if t.Turn.Trigger.Unattended() {
 		return
 	}
-	t.Chat = fillChat(t.Chat, run.Chat)
+	if t.Sender.Basis != event.BasisAmbiguous {
+		t.Chat = fillChat(t.Chat, run.Chat)
+	}
 	switch {
 	case t.Blind || run.Sender.ID == "":
 	case t.Sender.Basis == "":
@@ -144,7 +146,7 @@ func (s *Session) attempt(run Run, at event.Time) *turn {
 		s.begin(at)
 		return s.newTurn(run, at)
 	}
-	t.Ended = false
+	t.Ended, t.Turn.Backend = false, ""
 	s.learn(t, run)
 	return t
 }

@@ -112,12 +112,12 @@ func (l *live) messageReceived() {
 	}
 	// Other messages are recorded when they enter a transcript, which a slash command never does.
 	if slashCommand.MatchString(string(e.Content)) {
-		command := newEvent(event.PromptSubmitted, e.Timestamp.or(l.at))
+		command := newEvent(event.PromptSubmitted, l.at)
 		command.Prompt, command.Sender, command.Chat = event.Prompt{Text: string(e.Content), Command: true}, in.Sender, in.Chat
-		in.Command = event.NewID(command.Time, "command", in.Chat.Channel, in.Sender.Account, in.Chat.ID, in.Chat.MessageID)
+		in.Command = event.NewID(e.Timestamp.or(l.at), "command", in.Chat.Channel, in.Sender.Account, in.Chat.ID, in.Chat.MessageID)
 		command.Info.ID = in.Command
 		if id, decision := parseAnswer(command.Prompt.Text); decision != "" {
-			l.c.Answer(command, id, decision)
+			l.c.Answer(command, e.Timestamp.or(l.at), id, decision)
 		}
 		l.c.Command(sessionRef("", l.ctx.SessionKey, ""), command)
 	}

@@ -119,7 +119,7 @@ func (m *message) anchor(entry string) correlate.Anchor {
 
 // prompt describes a user message that reached the transcript at the given time.
 func (m *message) prompt(entry string, entered event.Time) correlate.Prompt {
-	e := newEvent(event.PromptSubmitted, m.Timestamp.or(entered))
+	e := newEvent(event.PromptSubmitted, entered)
 	e.Prompt.Text = m.Content.text()
 	if media := m.Content.kept(false); media != nil {
 		e.Raw.OpenClaw = rawOf(map[string]any{"media": media})

@@ -91,6 +91,9 @@ func runOf(id, key text) correlate.Run {
 
 // chatID strips an address such as "telegram:-100:topic:5" or "channel:C01" to the chat's own id.
 func chatID(channel, address text) string {
+	if address == channel {
+		return ""
+	}
 	id := string(address)
 	for _, prefix := range []string{string(channel), "group", "channel", "chat", "user", "room"} {
 		id = strings.TrimPrefix(id, prefix+":")
