@@ -71,8 +71,12 @@ func leaks(r *rand.Rand) (list []leak) {
 			"curl -u bob:§ https://a.example", `curl -s --user "bob:§" a`, "echo '§' | sudo -S ls", "echo bob:§ | chpasswd",
 			"echo § | docker login --password-stdin", "postgres://bob:§@db/app", "redis://:§@cache:6379", "bob:§@tcp(db:3306)/app",
 			"DATABASE_URL=mongodb+srv://bob:§@db.example/a?b=c", "https://a.example/?user=b&password=§&c=d", `curl -H "X-Api-Key: §" a`,
-			"Cookie: sid=§", "Set-Cookie: sid=§; Path=/; HttpOnly", "curl -b 'sid=§' a")
+			"Cookie: sid=§", "Set-Cookie: sid=§; Path=/; HttpOnly", "curl -b 'sid=§' a",
+			"API key: §", "the api key is §", "Password for bob: §", "password：§", "{apiKey:\n  '§'}", "curl -sSu bob:§ a")
 	}
+	add(draw(r, lowerCase, 4)+"Zq81(abc", "password=§")
+	add(draw(r, lowerCase, 4)+"Zq81.abc", "password: §")
+	add(draw(r, lowerCase, 4)+"''s Zq81", "password: '§'")
 	add("sword"+draw(r, lowerCase, 5), "password=§", "password: §\n", "password = §\n", "--password §", `"secret": "§"`, "export TOKEN=§")
 	add("p@ss&W0rd#"+mixed(9), "DB_PASSWORD=§\n", "PASSWORD='§'", "password: §")
 	add("p@s/s"+mixed(9), "amqp://bob:§@mq/")

@@ -6,12 +6,15 @@ import "strings"
 var secretFlags = map[string]vocabulary{
 	"-p": words(`mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump 7z 7za rar unrar
 		sshpass login mongo mongosh mongodump mongorestore twine`),
-	"-P":           words(`zip unzip sqlcmd bcp mosquitto_pub mosquitto_sub ipmitool`),
+	"-P":           words(`zip unzip sqlcmd bcp mosquitto_pub mosquitto_sub ipmitool`), //nolint:misspell // the MQTT broker
 	"-a":           words(`redis-cli valkey-cli`),
 	"-w":           words(`ldapsearch ldapadd ldapmodify ldapdelete add-generic-password`),
 	"-k":           words(`openssl`),
 	"-b":           words(`curl`),
 	"-u":           words(`curl`),
+	"-su":          words(`curl`),
+	"-sSu":         words(`curl`),
+	"-ku":          words(`curl`),
 	"-U":           words(`curl smbclient`),
 	"--user":       words(`curl`),
 	"--proxy-user": words(`curl`),
@@ -40,7 +43,7 @@ func (s *scanner) flag(i, end int) {
 	switch flag {
 	case "-b":
 		s.cookies(skip(t, i, quotes), len(t))
-	case "-u", "-U", "--user", "--proxy-user":
+	case "-u", "-su", "-sSu", "-ku", "-U", "--user", "--proxy-user":
 		s.userPassword(i)
 	default:
 		s.value(assignment{name: flag, class: certain, form: flagged}, i)
@@ -55,7 +58,9 @@ func (s *scanner) program(i int, flag string) string {
 		switch word := t[start:i]; {
 		case programs.has(word):
 			return word
-		case strings.HasPrefix(word, flag) && flag != "-b", remoteShells.has(word) && at(t, i) == ' ':
+		case word == "-b" && flag == word && s.next > start: // more cookies after masked ones
+			return "curl"
+		case strings.HasPrefix(word, flag), remoteShells.has(word) && at(t, i) == ' ':
 			return ""
 		}
 		if i = start - 1; at(t, i) == '\n' && at(t, i-1) != '\\' || oneOf(at(t, i), ";|&") && oneOf(at(t, i-1), " &|") {

@@ -141,6 +141,9 @@ func (s *scanner) name(i int) {
 	if end-start > 128 {
 		return
 	}
+	if word := skipBack(t, start-1, 12, letters); at(t, start-1) == ' ' && strings.EqualFold(t[start:end], "key") && secretKeys.has(t[word:start-1]) {
+		start = word // as in "API key"
+	}
 	name := t[start:end]
 	closed := skip(upTo(t, end+10), end, closers)
 	if isEscapedSpace(t, closed-1) {
@@ -154,6 +157,8 @@ func (s *scanner) name(i int) {
 	switch c := at(t, sign); {
 	case c == '=' || c == ':':
 		s.assigned(a, start, sign)
+	case strings.HasPrefix(t[sign:], "："):
+		s.value(a.as(classify(name), labelled), skip(t, sign+len("："), blanks))
 	case c == '>' && at(t, start-1) == '<' && sign == end:
 		s.element(name, sign+1)
 	case c == '(' && sign == end:
@@ -219,7 +224,8 @@ func (s *scanner) assigned(a assignment, start, sign int) {
 	s.value(a, i)
 }
 
-// afterLabel passes over a type, as in `password: str = "x"`, or the head of a YAML block.
+// afterLabel passes over a type, as in `password: str = "x"`, the head of a YAML
+// block, or a line break before a quoted value that is no key.
 func (s *scanner) afterLabel(i int) int {
 	t := upTo(s.text, i+96)
 	if end := skip(t, i, wordChars); end > i && strings.HasPrefix(t[end:], " = ") {
@@ -227,6 +233,11 @@ func (s *scanner) afterLabel(i int) int {
 	}
 	if end := skip(t, i+1, dashes); oneOf(at(t, i), "|>") && (oneOf(at(t, end), "\r\n") || isEscapedSpace(t, end)) {
 		return skipSpace(t, end, whitespace)
+	}
+	if next := skipSpace(t, i, whitespace); next > i && oneOf(at(t, next), `"'`) {
+		if end := closingQuote(s.text, next+1, 0); end > next+1 && at(s.text, end+1) != ':' {
+			return next
+		}
 	}
 	return i
 }
@@ -259,6 +270,8 @@ func (s *scanner) spokenOf(a assignment, i int) {
 	t := upTo(s.text, i+64)
 	if rest := t[i:]; strings.HasPrefix(rest, "is ") || strings.HasPrefix(rest, "is: ") || strings.HasPrefix(rest, "to ") {
 		i = skip(t, i+3, blanks)
+	} else if whose, _, ok := strings.Cut(rest, ": "); ok && strings.HasPrefix(whose, "for ") {
+		i += len(whose) + len(": ")
 	}
 	if a.name == "PASSWORD" && at(t, i) == '\'' { // SQL
 		s.value(a.as(certain, flagged), i)

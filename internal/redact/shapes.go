@@ -99,7 +99,7 @@ func (s *scanner) shaped(sh *shape, i int) {
 			return
 		}
 	case random:
-		if !hasLongRun(body) || !looksRandom(body) && !(all(body, alnums) && has(body, digits)) {
+		if !hasLongRun(body) || !looksRandom(body) && (!all(body, alnums) || !has(body, digits)) {
 			return
 		}
 	case awsID:

@@ -115,6 +115,8 @@ func closingQuote(t string, i, escapes int) int {
 		switch {
 		case t[j] == '\\':
 			run++
+		case quote == '\'' && strings.HasPrefix(t[j:], "''") && j > i && alnums[at(t, j+2)]: // a quote in YAML or SQL
+			j++
 		case t[j] == quote && run%(2*escapes+2) == escapes:
 			return j - escapes
 		default:
@@ -201,7 +203,8 @@ func bareEnd(t string, i int) int {
 	for end > i && softStops[at(t, end)] && !isEscapedSpace(t, end) && !strings.HasPrefix(t[end:], Mask) {
 		next := skip(upTo(t, end+4), end, softStops)
 		more := skip(t, next, bareChars)
-		if word := t[next:more]; word == "" || startsCommand(t[end:more]) || strings.ContainsAny(word, "=:") {
+		isBracket := oneOf(t[end], "([{") && t[end-1] != '$' && next == end+1
+		if word := t[next:more]; word == "" || !isBracket && startsCommand(t[end:more]) || strings.ContainsAny(word, "=:") {
 			break
 		}
 		end = more
@@ -247,7 +250,8 @@ func isExpression(a assignment, t string, i int) bool {
 	case next == '?' && at(t, end+1) == '.', next == ':' && at(t, end+1) == ':', next == '>' && path[len(path)-1] == '-':
 		return true
 	default:
-		return dotted && (receivers.has(first) || len(first) == 1 && !a.isEnv() || a.form != tight && a.form != flagged && !digits[path[len(path)-1]])
+		return dotted && (receivers.has(first) || len(first) == 1 && !a.isEnv() || a.form != tight && a.form != flagged && !digits[path[len(path)-1]] &&
+			(all(first, lowers) || !has(first, digits) || a.form == spaced))
 	}
 }
 
