@@ -70,7 +70,9 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Record",
 		a.serveCommand(),
 	)
-	group("Read")
+	group("Read",
+		a.eventsCommand(),
+	)
 	group("Prove",
 		a.checkpointCommand(),
 		a.verifyCommand(),

@@ -13,7 +13,7 @@ import (
 type Query struct {
 	Since, Until event.Time // Until is exclusive
 
-	Senders  []string // "telegram:1001", a bare id, a display name, or Ambiguous
+	Senders  []string // keys such as "telegram:1001", bare ids, or Ambiguous
 	Channels []string
 	Chats    []string
 	Agents   []string
@@ -90,7 +90,7 @@ func (f *filter) sql() string {
 }
 
 func (q *Query) scopeFilter() (f filter) {
-	f.addAny(`sender = ? COLLATE NOCASE OR substr(sender, instr(sender, ':') + 1) = ? OR sender_name = ? COLLATE NOCASE`, q.Senders)
+	f.addAny(`sender = ? COLLATE NOCASE OR substr(sender, instr(sender, ':') + 1) = ? COLLATE NOCASE`, q.Senders)
 	f.addAny(`channel = ? COLLATE NOCASE`, q.Channels)
 	f.addAny(`chat = ? OR channel || ':' || chat = ?`, q.Chats)
 	f.addAny(`agent = ? COLLATE NOCASE`, q.Agents)

@@ -131,10 +131,11 @@ type Matches struct {
 	Events   []event.ID
 	Runs     []string
 	Sessions []string // ids
+	Key      bool     // it is a session key
 }
 
 // Resolve finds up to ten each of the events whose id or short id is ref, the
-// runs whose id starts with it, and the sessions whose id starts with it or whose key it is.
+// runs whose id starts with it, and the sessions whose id starts with it.
 func (r *Reader) Resolve(ref string) (m Matches, err error) {
 	texts := func(into *[]string) func(*sqlite.Stmt) error {
 		return func(s *sqlite.Stmt) error { *into = append(*into, s.ColumnText(0)); return nil }
@@ -151,9 +152,20 @@ func (r *Reader) Resolve(ref string) (m Matches, err error) {
 		err = r.conn.each(`SELECT id_high, id_low FROM events INDEXED BY events_by_id WHERE id_low & ? = ? LIMIT 10`,
 			addEvent, int64(1)<<(4*len(ref))-1, int64(short))
 	}
-	return m, errors.Join(err,
+	err = errors.Join(err,
 		r.conn.each(`SELECT name FROM names WHERE kind = ?2 AND name >= ?1 AND name < ?1 || char(0x10ffff) LIMIT 10`,
 			texts(&m.Runs), ref, colRun),
-		r.conn.each(`SELECT DISTINCT session FROM scopes WHERE session != ''
-			AND (session >= ?1 AND session < ?1 || char(0x10ffff) OR session_key = ?1) LIMIT 10`, texts(&m.Sessions), ref))
+		r.conn.each(`SELECT DISTINCT session FROM scopes WHERE session >= ?1 AND session < ?1 || char(0x10ffff) LIMIT 10`,
+			texts(&m.Sessions), ref),
+		r.conn.each(`SELECT 1 FROM scopes WHERE session_key = ? LIMIT 1`, func(*sqlite.Stmt) error { m.Key = true; return nil }, ref))
+	return m, err
+}
+
+// Senders returns the key of each sender, with the display names that they have used.
+func (r *Reader) Senders() (map[string][]string, error) {
+	senders := map[string][]string{}
+	return senders, r.conn.each(`SELECT DISTINCT sender, sender_name FROM scopes WHERE sender != ''`, func(s *sqlite.Stmt) error {
+		senders[s.ColumnText(0)] = append(senders[s.ColumnText(0)], s.ColumnText(1))
+		return nil
+	})
 }
