@@ -68,6 +68,9 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Record",
+		a.installCommand(),
+		a.uninstallCommand(),
+		a.statusCommand(),
 		a.serveCommand(),
 	)
 	group("Read",

@@ -11,48 +11,46 @@ import (
 	"strings"
 )
 
-// LastingBinary returns a path at which the program at executable will still be found later.
+// lastingBinary returns a path at which the program at executable will still be found later.
 // A program in a temporary place, as under go run, is copied into home for that.
-func LastingBinary(executable, home string) (string, error) {
+func lastingBinary(executable, home string) (path string, copied bool, err error) {
 	if !temporary(executable) {
 		// A package manager's link on PATH outlives the versioned file behind it.
-		if link, err := exec.LookPath("clawtrail"); err == nil && filepath.IsAbs(link) && sameFile(link, executable) && !temporary(link) {
-			return link, nil
+		if link, err := exec.LookPath("clawtrail"); err == nil && sameFile(link, executable) && !temporary(link) {
+			return link, false, nil
 		}
-		return executable, nil
+		return executable, false, nil
 	}
 	program, err := os.ReadFile(executable)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	path := BinaryCopy(home)
+	path = binaryCopy(home)
 	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, program) {
-		return path, os.Chmod(path, 0o700)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
+		return path, false, os.Chmod(path, 0o700)
 	}
 	// Renaming leaves a recorder that runs from the old copy undisturbed.
 	if err := writeSynced(path+".new", program, 0o700); err != nil {
-		return "", errors.Join(err, os.Remove(path+".new"))
+		return "", false, errors.Join(err, os.Remove(path+".new"))
 	}
-	return path, os.Rename(path+".new", path)
+	return path, true, os.Rename(path+".new", path)
 }
 
-// BinaryCopy is where LastingBinary keeps its copy.
-func BinaryCopy(home string) string {
+func binaryCopy(home string) string {
 	if runtime.GOOS == "windows" {
-		return filepath.Join(home, "bin", "clawtrail.exe")
+		return filepath.Join(home, "clawtrail-copy.exe")
 	}
-	return filepath.Join(home, "bin", "clawtrail")
+	return filepath.Join(home, "clawtrail-copy")
 }
 
-// RemoveBinaryCopy removes LastingBinary's copy, if there is one.
-func RemoveBinaryCopy(home string) error {
-	if err := os.Remove(BinaryCopy(home)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+// removeBinaryCopy removes r's binary if it is the copy that lastingBinary made.
+func removeBinaryCopy(r Recorder) error {
+	if r.Binary != binaryCopy(r.Home) {
+		return nil
+	}
+	if err := os.Remove(r.Binary); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	_ = os.Remove(filepath.Dir(BinaryCopy(home))) // stays if it holds anything else
 	return nil
 }
 

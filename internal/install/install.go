@@ -74,52 +74,75 @@ type receipt struct {
 	SHA256 map[string]string `json:"clawtrailSha256"` // by file name
 }
 
-// Install writes the plugin, or repairs it, and returns what was there before. Other people's
-// files in its folder stay. The gateway never sees the folder half written.
-func (s Site) Install(r Recorder) (Report, error) {
-	files, err := filesFor(r)
-	if err != nil {
-		return Report{}, err
+// Outcome is what an Install or Uninstall found, and whether it had anything to do.
+type Outcome struct {
+	Before  Report
+	Changed bool
+}
+
+// Install writes the plugin, or repairs it. Other people's files in its folder stay, and the
+// gateway never sees it half written. A binary in a temporary place is copied into r.Home.
+func (s Site) Install(r Recorder) (Outcome, error) {
+	if s.gateway.UsesLegacyFolder() {
+		return Outcome{}, fmt.Errorf("OpenClaw loads no plugin from %s: run 'openclaw doctor' to move the gateway out of it", s.gateway.StateDir)
 	}
-	if err := checkAccount(s.gateway.StateDir); err != nil {
-		return Report{}, err
-	}
-	if err := s.checkOwnLedger(r); err != nil {
-		return Report{}, err
+	if err := errors.Join(checkAccount(s.gateway.StateDir), s.checkOwnLedger(r)); err != nil {
+		return Outcome{}, err
 	}
 	if err := os.MkdirAll(filepath.Dir(s.Dir), 0o700); err != nil {
-		return Report{}, err
+		return Outcome{}, err
 	}
-	return s.change(files, func(before Report) bool { return before.State != Installed || before.Recorder != r })
+	return s.change(func(stage *stage, before Report) (changed bool, err error) {
+		if err := os.MkdirAll(r.Home, 0o700); err != nil {
+			return false, err
+		}
+		if r.Binary, changed, err = lastingBinary(r.Binary, r.Home); err != nil || before.State == Installed && before.Recorder == r {
+			return changed, err
+		}
+		files, err := filesFor(r)
+		if err != nil {
+			return false, err
+		}
+		return true, stage.swap(before.ours, files)
+	})
 }
 
-// Uninstall removes the files that Install wrote and returns what was there before. Other
-// people's files stay, and keep the folder.
-func (s Site) Uninstall() (Report, error) {
+// Uninstall removes the files that Install wrote. Other people's files stay, and keep the folder.
+func (s Site) Uninstall() (Outcome, error) {
 	if _, err := os.Stat(filepath.Dir(s.Dir)); errors.Is(err, fs.ErrNotExist) {
-		return s.Inspect(), nil
+		return Outcome{Before: s.Inspect()}, nil
 	}
-	return s.change(nil, func(before Report) bool { return before.State != NotInstalled })
+	return s.change(func(stage *stage, before Report) (bool, error) {
+		if before.State == NotInstalled {
+			return false, nil
+		}
+		if err := stage.swap(before.ours, nil); err != nil {
+			return false, err
+		}
+		// A config that cannot be read hides the project level, which may still need the copy.
+		_, configErr := s.gateway.ReadConfig()
+		if configErr == nil && Loaded(Survey(s.gateway)).State == NotInstalled && sameFile(before.Recorder.StateDir, s.gateway.StateDir) {
+			return true, removeBinaryCopy(before.Recorder)
+		}
+		return true, nil
+	})
 }
 
-// change replaces our files with files, if needed says so.
-func (s Site) change(files map[string][]byte, needed func(Report) bool) (before Report, err error) {
+// change runs edit while it holds the stage, unless the folder is not ours to change.
+func (s Site) change(edit func(*stage, Report) (changed bool, err error)) (outcome Outcome, err error) {
 	stage, err := openStage(s.Dir)
 	if err != nil {
-		return before, err
+		return outcome, err
 	}
-	defer func() { err = errors.Join(err, stage.close()) }()
-
-	before = s.Inspect()
-	switch {
-	case before.State == Foreign:
-		return before, fmt.Errorf("refusing to touch %s: %s", s.Dir, before.Detail)
-	case before.State == Unreadable:
-		return before, errors.New(before.Detail)
-	case !needed(before):
-		return before, nil
+	switch outcome.Before = s.Inspect(); outcome.Before.State {
+	case Foreign:
+		err = fmt.Errorf("refusing to touch %s: %s", s.Dir, outcome.Before.Detail)
+	case Unreadable:
+		err = errors.New(outcome.Before.Detail)
+	default:
+		outcome.Changed, err = edit(stage, outcome.Before)
 	}
-	return before, stage.swap(before.ours, files)
+	return outcome, errors.Join(err, stage.close())
 }
 
 // checkOwnLedger refuses a home that another profile's gateway records to.

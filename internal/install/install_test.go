@@ -83,9 +83,9 @@ func TestInstallRepairs(t *testing.T) {
 			if c.text != "" {
 				write(t, filepath.Join(site.Dir, c.file), c.text)
 			}
-			before, err := site.Install(r)
-			if err != nil || before.State != c.want || !strings.Contains(before.Detail, c.file) {
-				t.Errorf("found %s (%s), %v; want %s", before.State, before.Detail, err, c.want)
+			got, err := site.Install(r)
+			if err != nil || got.Before.State != c.want || !strings.Contains(got.Before.Detail, c.file) {
+				t.Errorf("found %s (%s), %v; want %s", got.Before.State, got.Before.Detail, err, c.want)
 			}
 			if diff := cmp.Diff(whole, contents(t, r.StateDir)); diff != "" {
 				t.Error(diff)
@@ -230,8 +230,8 @@ func TestCopiedStateFolderIsOutdated(t *testing.T) {
 	site, r := installed(t)
 	copied, recorder := newGateway(t, filepath.Dir(r.StateDir), "copy", "{}")
 	must(t, os.CopyFS(UserSite(copied).Dir, os.DirFS(site.Dir)))
-	if before, err := UserSite(copied).Install(recorder); err != nil || before.State != Outdated {
-		t.Errorf("found %s, %v; want outdated", before.State, err)
+	if got, err := UserSite(copied).Install(recorder); err != nil || got.Before.State != Outdated {
+		t.Errorf("found %s, %v; want outdated", got.Before.State, err)
 	}
 }
 
@@ -239,7 +239,7 @@ func TestLastingBinary(t *testing.T) {
 	home, program := t.TempDir(), filepath.Join(t.TempDir(), "go-build1", "exe", "clawtrail")
 	for _, text := range []string{"first", "first", "second"} {
 		write(t, program, text)
-		path, err := LastingBinary(program, home)
+		path, _, err := lastingBinary(program, home)
 		must(t, err)
 		must(t, os.Remove(program))
 		if got, err := os.ReadFile(path); string(got) != text {
@@ -247,7 +247,7 @@ func TestLastingBinary(t *testing.T) {
 		}
 	}
 	lasting := filepath.FromSlash("/opt/clawtrail/bin/clawtrail")
-	if path, err := LastingBinary(lasting, home); path != lasting {
+	if path, _, err := lastingBinary(lasting, home); path != lasting {
 		t.Errorf("got %s, %v; want %s", path, err, lasting)
 	}
 }

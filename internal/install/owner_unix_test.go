@@ -19,9 +19,9 @@ func TestDistrustedFilesAreRepaired(t *testing.T) {
 	} {
 		site, r := installed(t)
 		must(t, spoil(site.Dir))
-		before, err := site.Install(r)
-		if err != nil || before.State != WrongOwner || !strings.Contains(before.Detail, want) || site.Inspect().State != Installed {
-			t.Errorf("%s: found %s (%s), %v; then %s", want, before.State, before.Detail, err, site.Inspect().State)
+		got, err := site.Install(r)
+		if err != nil || got.Before.State != WrongOwner || !strings.Contains(got.Before.Detail, want) || site.Inspect().State != Installed {
+			t.Errorf("%s: found %s (%s), %v; then %s", want, got.Before.State, got.Before.Detail, err, site.Inspect().State)
 		}
 	}
 }

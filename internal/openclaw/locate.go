@@ -76,6 +76,12 @@ func (g Gateway) OtherProfiles() []Gateway {
 	return others
 }
 
+// UsesLegacyFolder reports whether the state folder has its old name only because none with the
+// new name exists. Making that folder would move the gateway to it.
+func (g Gateway) UsesLegacyFolder() bool {
+	return g.env.stateDir == "" && filepath.Base(g.StateDir) == legacyStateDirName
+}
+
 // Path resolves a path from the config as OpenClaw does: "~" is its home. Empty stays empty.
 func (g Gateway) Path(path string) string { return g.env.path(path) }
 

@@ -1,0 +1,216 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/home"
+	"github.com/clawtrail/clawtrail/internal/install"
+	"github.com/clawtrail/clawtrail/internal/openclaw"
+)
+
+func (a *app) installCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install the plugin that records a gateway",
+		Long: "Install the plugin, or repair or upgrade it, and print what the gateway's config\n" +
+			"still lacks. That config is never written.",
+		Example: "  clawtrail install\n  clawtrail install --profile work\n  clawtrail install --level project",
+		Args:    cobra.NoArgs,
+	}
+	a.runAtLevel(cmd, a.install)
+	return cmd
+}
+
+// runAtLevel gives cmd the --level flag, and makes it run on the site that the flag names.
+func (a *app) runAtLevel(cmd *cobra.Command, run func(io.Writer, openclaw.Gateway, install.Site) error) {
+	level := cmd.Flags().String("level", string(install.User), "`user` for the gateway's extensions folder, project for its workspace's")
+	_ = cmd.RegisterFlagCompletionFunc("level", // fails only for a flag that does not exist
+		cobra.FixedCompletions([]string{string(install.User), string(install.Project)}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		gateway, err := a.gateway()
+		if err != nil {
+			return err
+		}
+		site := install.UserSite(gateway)
+		switch install.Level(strings.ToLower(*level)) {
+		case install.User:
+		case install.Project:
+			if site, err = install.ProjectSite(gateway); err != nil {
+				return fmt.Errorf("cannot tell where the project level is: %w", err)
+			}
+		default:
+			return usageErrorf("--level must be user or project, not %q", *level)
+		}
+		return run(cmd.OutOrStdout(), gateway, site)
+	}
+}
+
+func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site) error {
+	dir, err := a.home()
+	if err != nil {
+		return err
+	}
+	settings, err := dir.Settings()
+	if err != nil {
+		return err
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	outcome, err := site.Install(install.Recorder{
+		Socket: dir.Ingest(), Binary: binary, Home: string(dir), StateDir: gateway.StateDir, ConfigPath: gateway.ConfigPath,
+	})
+	if err != nil {
+		return err
+	}
+
+	before := outcome.Before
+	switch {
+	case !outcome.Changed:
+		say(out, "The plugin in %s is up to date.", site.Dir)
+	case before.State == install.NotInstalled:
+		say(out, "Installed the plugin in %s.", site.Dir)
+	case before.State == install.Installed || before.State == install.Outdated:
+		say(out, "Updated the plugin in %s.", site.Dir)
+	default:
+		say(out, "Repaired the plugin in %s (%s).", site.Dir, before.Detail)
+	}
+	if old := before.Recorder.Home; old != "" && old != string(dir) {
+		say(out, "It recorded to %s until now. That ledger stays where it is.", old)
+	}
+	if loaded := install.Loaded(install.Survey(gateway)); loaded.Dir != site.Dir {
+		say(out, "The gateway prefers the copy in %s. To use this one, run: %s", loaded.Dir, a.clawtrailLine("uninstall", loaded.Level))
+	}
+	if gateway.Profile != "" && a.profile == "" && !strings.HasSuffix(gateway.StateDir, "-"+gateway.Profile) {
+		say(out, "OPENCLAW_PROFILE alone moves no folder, here or in OpenClaw. For a gateway started with --profile, pass --profile %s.", gateway.Profile)
+	}
+	fmt.Fprintf(out, "\n%s\n\n", contentNotice(dir, settings))
+	a.adviseOnConfig(out, gateway, outcome)
+	return nil
+}
+
+// contentNotice says what will be kept of people's chats.
+func contentNotice(dir home.Dir, settings *home.Settings) string {
+	kept := "Kept: prompts, replies, reasoning, commands, output and file changes from every chat, private\n" +
+		"ones too, with secrets masked."
+	change := `To keep no text, first put content = "metadata" in `
+	if settings.Content == event.Metadata {
+		kept = "Kept: who did what and when, with no prompt, reply, argument, path or output."
+		change = "This is set in "
+	}
+	if len(settings.Overrides) > 0 {
+		kept += " Your content overrides make exceptions."
+	}
+	return kept + "\nThe sessions that OpenClaw has already stored are imported in the same way.\n" +
+		change + safe(dir.Path(home.SettingsName)) + "."
+}
+
+func (a *app) adviseOnConfig(out io.Writer, gateway openclaw.Gateway, outcome install.Outcome) {
+	config, err := gateway.ReadConfig()
+	if err != nil {
+		say(out, "Cannot read the gateway's config, so cannot tell what it lacks: %s", err.Error())
+		say(out, "Once it can be read, run: %s", a.clawtrailLine("status", ""))
+		return
+	}
+	if dir := install.Override(gateway, config); dir != "" {
+		say(out, "plugins.load.paths names another copy, which the gateway prefers: %s", dir)
+	}
+	needs := install.Check(config)
+	if changes := needs.Changes(); len(changes) == 0 {
+		say(out, "The gateway's config needs no change.")
+	} else {
+		say(out, "Next, %s:", editTarget(gateway, config))
+		for _, change := range changes {
+			say(out, "  - %s", change)
+		}
+		if needs.Entry || needs.ConversationAccess {
+			say(out, "The entry looks like this. Merge it into any \"plugins\" block that is there:\n")
+			say(out, "  "+strings.ReplaceAll(install.Snippet, "\n", "\n  ")+"\n")
+		}
+		if needs.ConversationAccess {
+			say(out, conversationAccessLoss)
+		}
+		say(out, "Use an editor: 'openclaw config set' drops the file's comments.")
+	}
+	if outcome.Changed || needs != (install.Needs{}) {
+		say(out, "\nThen:")
+		for _, step := range a.restartSteps(outcome.Before) {
+			say(out, "  - %s", step)
+		}
+		say(out, "  - check that it is recording: %s", a.clawtrailLine("status", ""))
+	}
+}
+
+const conversationAccessLoss = "Without allowConversationAccess, OpenClaw withholds some senders and the outcome of turns."
+
+// editTarget says which file to change.
+func editTarget(gateway openclaw.Gateway, config *openclaw.Config) string {
+	switch len(config.Files) {
+	case 0:
+		return "set OpenClaw up, and in " + gateway.ConfigPath + " (which does not exist yet)"
+	case 1:
+		return "in " + gateway.ConfigPath
+	}
+	return "in " + gateway.ConfigPath + " or a file that it includes"
+}
+
+// restartSteps says how to make the gateway load the plugin that was found as in report.
+func (a *app) restartSteps(report install.Report) []string {
+	var steps []string
+	// OpenClaw 2026.9 keeps a list of plugins, in which even a restart notices neither of these.
+	if report.Level == install.Project || report.State == install.WrongOwner {
+		steps = append(steps, "refresh OpenClaw's list of plugins: "+a.openclawLine("plugins registry --refresh"))
+	}
+	if a.stateDir != "" { // the command would restart the default gateway's service
+		return append(steps, "restart the gateway")
+	}
+	return append(steps, "restart the gateway; if it runs as a service: "+a.openclawLine("gateway restart"))
+}
+
+// clawtrailLine is a command line with the global flags of this one. level may be empty.
+func (a *app) clawtrailLine(command string, level install.Level) string {
+	line := "clawtrail " + command
+	if level == install.Project {
+		line += " --level project"
+	}
+	for _, flag := range [][2]string{{"profile", a.profile}, {"state-dir", a.stateDir}, {"home", a.homeFlag}} {
+		if flag[1] != "" {
+			line += " --" + flag[0] + " " + shellWord(flag[1])
+		}
+	}
+	return line
+}
+
+// openclawLine is an OpenClaw command line for the gateway that the global flags select.
+func (a *app) openclawLine(command string) string {
+	line := "openclaw "
+	if gateway, err := a.gateway(); err == nil && a.stateDir != "" {
+		line = "OPENCLAW_STATE_DIR=" + shellWord(gateway.StateDir) + " " + line
+	}
+	if a.profile != "" {
+		line += "--profile " + shellWord(a.profile) + " "
+	}
+	return line + command
+}
+
+func shellWord(text string) string {
+	quoted, _ := syntax.Quote(text, syntax.LangBash) // fails only on NUL, which no path or argument holds
+	return quoted
+}
+
+// say prints a line, with values made safe for a terminal.
+func say(out io.Writer, format string, values ...string) {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = safe(value)
+	}
+	fmt.Fprintf(out, format+"\n", args...)
+}

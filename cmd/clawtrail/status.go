@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"io"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtrail/clawtrail/internal/home"
+	"github.com/clawtrail/clawtrail/internal/install"
+	"github.com/clawtrail/clawtrail/internal/openclaw"
+	"github.com/clawtrail/clawtrail/internal/recorder"
+)
+
+// statusSections are the parts of status, in order.
+var statusSections = []func(*survey) []check{
+	(*survey).gatewayChecks,
+	(*survey).pluginChecks,
+	(*survey).configChecks,
+	(*survey).recorderChecks,
+	(*survey).profileChecks,
+}
+
+// A check is one row of status.
+type check struct {
+	Section string   `json:"section"`
+	Name    string   `json:"name"`
+	Result  result   `json:"result"`
+	State   string   `json:"state"`
+	Detail  string   `json:"detail,omitzero"`
+	Next    []string `json:"next,omitempty"` // the steps that put it right
+}
+
+type result string
+
+const (
+	resultOK      result = "ok"
+	resultInfo    result = "info" // neither right nor wrong
+	resultWarning result = "warning"
+	resultFailed  result = "failed"
+)
+
+// survey is what the sections share. Each thing is read once.
+type survey struct {
+	app     *app
+	gateway openclaw.Gateway
+	home    home.Dir
+	sites   []install.Report
+
+	config    *openclaw.Config // nil when it cannot be read
+	configErr error
+	override  string // a copy of the plugin that the config names
+
+	recorder    recorder.Status
+	recorderErr error
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Check that the gateway is being recorded",
+		Long:    "Check the plugin, the gateway's config and the recorder, and say how to put right\nwhatever is wrong. The exit status is 1 when a check fails.",
+		Example: "  clawtrail status\n  clawtrail status --profile work --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.survey(cmd.Context())
+			if err != nil {
+				return err
+			}
+			var checks []check
+			for _, section := range statusSections {
+				checks = append(checks, section(s)...)
+			}
+			if err := printChecks(cmd.OutOrStdout(), checks, asJSON); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(checks, func(c check) bool { return c.Result == resultFailed }) {
+				return errCheckFailed
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each check")
+	return cmd
+}
+
+func (a *app) survey(ctx context.Context) (*survey, error) {
+	options, err := a.recorder()
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{app: a, gateway: options.Gateway, home: options.Home, sites: install.Survey(options.Gateway)}
+	if s.config, s.configErr = s.gateway.ReadConfig(); s.configErr == nil {
+		s.override = install.Override(s.gateway, s.config)
+	}
+	s.recorder, s.recorderErr = recorder.ReadStatus(ctx, s.home)
+	return s, nil
+}
+
+func printChecks(out io.Writer, checks []check, asJSON bool) error {
+	if asJSON {
+		for _, c := range checks {
+			if err := printJSON(out, c); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var steps []string
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	say(table, "CHECK\tRESULT\tSTATE\tDETAIL")
+	for _, c := range checks {
+		say(table, "%s\t%s\t%s\t%s", c.Section+" "+c.Name, string(c.Result), c.State, c.Detail)
+		for _, step := range c.Next {
+			// A step that several checks ask for, such as a restart, is done once, last.
+			steps = append(slices.DeleteFunc(steps, func(s string) bool { return s == step }), step)
+		}
+	}
+	if err := table.Flush(); err != nil || len(steps) == 0 {
+		return err
+	}
+	say(out, "\nNext:")
+	for _, step := range steps {
+		say(out, "  - %s", step)
+	}
+	return nil
+}
