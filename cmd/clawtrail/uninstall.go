@@ -53,6 +53,6 @@ func (a *app) uninstall(out io.Writer, gateway openclaw.Gateway, site install.Si
 			say(out, "plugins.allow names it too. If you remove it, mind that an empty list allows every plugin.")
 		}
 	}
-	say(out, "A running gateway goes on recording until you restart it.")
+	say(out, "A running gateway can go on recording until you restart it.")
 	return nil
 }

@@ -164,6 +164,17 @@ func TestInterruptedSwapIsFinished(t *testing.T) {
 	}
 }
 
+func TestStageFollowsNoLink(t *testing.T) {
+	site, r := installed(t)
+	stage, elsewhere := filepath.Join(r.StateDir, stageName), t.TempDir()
+	write(t, filepath.Join(elsewhere, "mine.txt"), "keep")
+	write(t, filepath.Join(stage, "stale", "mine.txt"), "")
+	must(t, os.Symlink(elsewhere, filepath.Join(stage, "held")))
+	if _, err := site.Install(r); err == nil || contents(t, elsewhere)["mine.txt"] != "keep" {
+		t.Errorf("got %v, and %v is left", err, contents(t, elsewhere))
+	}
+}
+
 func TestGatewayNeverSeesHalfAPlugin(t *testing.T) {
 	site, r := installed(t)
 	names := func(dir string) []string {

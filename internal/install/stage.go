@@ -37,6 +37,12 @@ func openStage(target string) (*stage, error) {
 		target: target, dir: dir, lock: flock.New(filepath.Join(dir, "lock")),
 		fresh: filepath.Join(dir, "fresh"), stale: filepath.Join(dir, "stale"), held: filepath.Join(dir, "held"),
 	}
+	// An agent can write in its workspace, and must not steer a resumed swap out of it.
+	for _, path := range []string{s.dir, s.fresh, s.stale, s.held, s.lock.Path()} {
+		if _, err := os.Readlink(path); err == nil {
+			return nil, fmt.Errorf("%s is a link, which clawtrail did not make: remove it", path)
+		}
+	}
 	if locked, err := s.lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
