@@ -177,11 +177,13 @@ func (s *Session) emit(e *event.Event, id event.ID, ctx *context) {
 	if !e.Turn.Trigger.Unattended() {
 		e.Chat = fillChat(e.Chat, s.chat)
 	}
-	if e.Sender.ID != "" {
+	switch {
+	case e.Sender.ID != "":
 		e.Sender.Channel = cmp.Or(e.Sender.Channel, e.Chat.Channel)
-	} else if e.Sender.Basis == "" && e.Turn.Trigger.Unattended() {
+	case e.Sender.Basis != "":
+	case e.Turn.Trigger.Unattended():
 		e.Evidence.Missing.Sender = event.NotApplicable
-	} else if e.Sender.Basis == "" && e.Turn != (event.Turn{}) {
+	case e.Turn != event.Turn{} || e.Info.Action == event.PromptSubmitted:
 		e.Evidence.Missing.Sender = event.Unknown
 	}
 	if s.life.Private {

@@ -16,7 +16,7 @@ import (
 // drainTime is how long a connection may go on delivering after the recorder is told to stop.
 const drainTime = 500 * time.Millisecond
 
-// ErrParentGone, as the cause of Serve's context, says that the gateway which started the recorder has exited.
+// ErrParentGone is the cause with which to end Serve's context when the gateway that started it has exited.
 var ErrParentGone = errors.New("the gateway has exited")
 
 // Serve records until ctx ends. It returns ledger.ErrLocked if another recorder is running.
