@@ -1,8 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -13,40 +18,152 @@ import (
 // filters holds the flags that every reading command shares.
 type filters struct {
 	app    *app
+	cmd    *cobra.Command
 	values map[string]*[]string
 	zone   string
 }
 
-// addFilters gives cmd the shared filters and --tz.
+// addFilters gives cmd the shared filters and --tz, behind the flags that it has.
 func (a *app) addFilters(cmd *cobra.Command) *filters {
-	f := &filters{app: a, values: map[string]*[]string{}}
+	f := &filters{app: a, cmd: cmd, values: map[string]*[]string{}}
+	cmd.Flags().SortFlags = false
 	for _, filter := range report.Filters {
 		f.values[filter.Name] = cmd.Flags().StringArray(filter.Name, nil, filter.Help)
+		completeFlag(cmd, filter.Name, f.completion(func(view *report.View) ([]string, error) { return view.Values(filter.Name) }, filter.Choices...))
 	}
 	cmd.Flags().StringVar(&f.zone, "tz", "", "read and print times in this time `zone`, such as Europe/Berlin (default local)")
+	completeFlag(cmd, "tz", cobra.NoFileCompletions)
 	return f
 }
 
-// read runs use with the ledger open and the filters as a query.
-func (f *filters) read(use func(*report.View, ledger.Query) error) error {
-	err := f.app.read(func(reader *ledger.Reader) error {
-		zone, err := report.ParseZone(f.zone)
-		if err != nil {
-			return err
-		}
-		view := &report.View{Source: reader, Now: time.Now().In(zone)}
-		typed := map[string][]string{}
-		for name, values := range f.values {
+func (f *filters) typed() map[string][]string {
+	typed := map[string][]string{}
+	for name, values := range f.values {
+		if len(*values) > 0 {
 			typed[name] = *values
 		}
-		q, err := view.Query(typed)
-		if err != nil {
-			return err
-		}
-		return use(view, q)
-	})
+	}
+	return typed
+}
+
+// A reading is one run of a reading command.
+type reading struct {
+	*report.View
+	reader  *ledger.Reader
+	filters map[string][]string // as typed
+	query   ledger.Query
+	out     *screen
+}
+
+// read runs use with the ledger open and the filters understood.
+func (f *filters) read(use func(*reading) error) error {
+	r := &reading{filters: f.typed(), out: newScreen(f.cmd)}
+	zone, err := report.ParseZone(f.zone)
+	if err == nil {
+		r.View = &report.View{Now: time.Now().In(zone)}
+		err = r.Check(r.filters)
+	}
+	if err == nil {
+		err = f.app.read(func(reader *ledger.Reader) (err error) {
+			r.Source, r.reader = reader, reader
+			if err = f.configure(r); err == nil {
+				r.query, err = r.Query(r.filters)
+			}
+			if err == nil {
+				err = use(r)
+			}
+			return cmp.Or(err, r.out.Flush())
+		})
+	}
 	if _, wrong := errors.AsType[*report.InputError](err); wrong {
 		return &exitError{exitUsage, err}
+	} else if closedPipe(err) {
+		return nil
 	}
 	return err
+}
+
+// configure gives r the prices and people from the settings, and the people that OpenClaw links.
+func (f *filters) configure(r *reading) error {
+	dir, err := f.app.home()
+	if err != nil {
+		return err
+	}
+	settings, err := dir.Settings()
+	if err != nil {
+		return err
+	}
+	r.People, r.Prices = report.People{}, settings.Prices
+	// The record stays readable whatever has become of the gateway.
+	if gateway, err := f.app.gateway(); err == nil {
+		if config, err := gateway.ReadConfig(); err == nil {
+			r.People.Link(config.Session.IdentityLinks)
+		} else {
+			r.out.note("clawtrail: OpenClaw's identityLinks are not applied: %v", err)
+		}
+	}
+	r.People.Link(settings.People)
+	return nil
+}
+
+// nothing says that there is no such thing to show.
+func (r *reading) nothing(things string) {
+	if len(r.filters) > 0 {
+		r.out.note("No %s match --%s.", things, strings.Join(slices.Sorted(maps.Keys(r.filters)), " and --"))
+	} else {
+		r.out.note("No %s have been recorded yet.", things)
+	}
+}
+
+// clock returns a layout for times from oldest until now. On a screen it leaves out what they have in common.
+func (r *reading) clock(oldest time.Time, seconds string) string {
+	switch {
+	case r.out.width == 0 || oldest.Year() != r.Now.Year():
+		return "2006-01-02 15:04" + seconds
+	case oldest.YearDay() != r.Now.YearDay():
+		return "Jan 02 15:04" + seconds
+	default:
+		return "15:04" + seconds
+	}
+}
+
+// completion offers the fixed choices, or else those that recorded finds in the ledger.
+func (f *filters) completion(recorded func(*report.View) ([]string, error), fixed ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, start string) ([]string, cobra.ShellCompDirective) {
+		choices := slices.Clone(fixed)
+		if len(fixed) == 0 {
+			// Without a ledger there is nothing to offer, and nowhere to say so.
+			_ = (&filters{app: f.app, cmd: f.cmd}).read(func(r *reading) (err error) {
+				choices, err = recorded(r.View)
+				return err
+			})
+		}
+		// The shell's script may evaluate what it is offered.
+		return slices.DeleteFunc(choices, func(choice string) bool {
+			return !strings.HasPrefix(choice, start) || !plainWord(choice)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// plainWord reports whether a shell takes text as one word, and does nothing with it.
+func plainWord(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.:/@+", r)
+	})
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
+}
+
+// limitFlag adds --limit. The function that it returns gives the limit in force, zero for none.
+func limitFlag(cmd *cobra.Command, things string) func(out *screen, asJSON bool) int {
+	limit := cmd.Flags().UintP("limit", "n", 0, "show only the latest `count` "+things+", or all for 0 (default a screenful; with --json, all)")
+	completeFlag(cmd, "limit", cobra.NoFileCompletions)
+	return func(out *screen, asJSON bool) int {
+		if asJSON || cmd.Flags().Changed("limit") {
+			return int(min(*limit, 1<<31-1))
+		}
+		return out.screenful()
+	}
 }

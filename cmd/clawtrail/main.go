@@ -75,6 +75,9 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	group("Read",
 		a.eventsCommand(),
+		a.showCommand(),
+		a.sessionsCommand(),
+		a.usageCommand(),
 	)
 	group("Prove",
 		a.checkpointCommand(),

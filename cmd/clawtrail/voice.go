@@ -68,9 +68,9 @@ func safeLines(text string) string {
 
 // printJSON writes value as one line.
 func printJSON(w io.Writer, value any) error {
-	if err := json.MarshalWrite(w, value, event.Lenient); err != nil {
-		return err
+	text, err := json.Marshal(value, event.Lenient)
+	if err == nil {
+		_, err = w.Write(append(safeJSON(text), '\n'))
 	}
-	_, err := io.WriteString(w, "\n")
 	return err
 }

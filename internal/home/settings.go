@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/clawtrail/clawtrail/internal/redact"
+	"github.com/clawtrail/clawtrail/internal/report"
 )
 
 // SettingsName is the settings file in a home.
@@ -19,6 +20,7 @@ const SettingsName = "config.toml"
 // Settings is the content of config.toml. Its zero value holds the defaults.
 type Settings struct {
 	redact.Settings
+	report.Config
 }
 
 // Settings reads d's settings. No file means the defaults.
@@ -48,5 +50,6 @@ func (d Dir) Settings() (*Settings, error) {
 func (s *Settings) validate() error {
 	return errors.Join(
 		s.Validate(),
+		s.Check(),
 	)
 }

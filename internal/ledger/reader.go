@@ -169,3 +169,10 @@ func (r *Reader) Senders() (map[string][]string, error) {
 		return nil
 	})
 }
+
+// Tools returns the names of the tools that have been called, in order.
+func (r *Reader) Tools() (tools []string, err error) {
+	err = r.conn.each(`SELECT name FROM names WHERE kind = ? ORDER BY name`,
+		func(s *sqlite.Stmt) error { tools = append(tools, s.ColumnText(0)); return nil }, colTool)
+	return tools, err
+}

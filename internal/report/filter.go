@@ -43,11 +43,29 @@ var Filters = []Filter{
 }
 
 // Query returns the query for the values typed for each of the [Filters].
-func (v *View) Query(typed map[string][]string) (q ledger.Query, err error) {
-	values := map[string][]string{}
+func (v *View) Query(typed map[string][]string) (ledger.Query, error) {
+	q, values, err := v.parse(typed)
+	if err != nil {
+		return q, err
+	}
+	var errs [3]error
+	q.Senders, errs[0] = v.whoAsked(values["person"], values["sender"])
+	q.Sessions, errs[1] = v.expand("session", values["session"], func(m ledger.Matches) []string { return m.Sessions })
+	q.Runs, errs[2] = v.expand("run", values["run"], func(m ledger.Matches) []string { return m.Runs })
+	return q, errors.Join(errs[:]...)
+}
+
+// Check finds the mistakes in typed that show without a source.
+func (v *View) Check(typed map[string][]string) error {
+	_, _, err := v.parse(typed)
+	return err
+}
+
+func (v *View) parse(typed map[string][]string) (q ledger.Query, values map[string][]string, err error) {
+	values = map[string][]string{}
 	for _, f := range Filters {
 		if values[f.Name], err = f.clean(typed[f.Name]); err != nil {
-			return q, err
+			return q, nil, err
 		}
 	}
 	one := func(name string) string { return strings.Join(values[name], "") }
@@ -60,12 +78,30 @@ func (v *View) Query(typed map[string][]string) (q ledger.Query, err error) {
 		source, _ := event.ParseSource(name) // it is one of the choices
 		q.Sources |= source
 	}
-	var errs [4]error
-	q.Since, q.Until, errs[0] = v.period(one("since"), one("until"))
-	q.Senders, errs[1] = v.whoAsked(values["person"], values["sender"])
-	q.Sessions, errs[2] = v.expand("session", values["session"], func(m ledger.Matches) []string { return m.Sessions })
-	q.Runs, errs[3] = v.expand("run", values["run"], func(m ledger.Matches) []string { return m.Runs })
-	return q, errors.Join(errs[:]...)
+	q.Since, q.Until, err = v.period(one("since"), one("until"))
+	return q, values, err
+}
+
+// Values suggests values for a filter that has no fixed choices, from what has been recorded.
+func (v *View) Values(filter string) (values []string, err error) {
+	switch {
+	case filter == "since" || filter == "until":
+		return []string{"1h", "24h", "7d", "30d", "today", "yesterday"}, nil
+	case filter == "tool":
+		return v.Tools()
+	case !slices.Contains(Dimensions, filter):
+		return nil, nil
+	}
+	seen := map[*ledger.Scope]bool{}
+	err = v.Totals(ledger.Query{}, func(s *ledger.Slice) {
+		if !seen[s.Scope] && (isSomebody(s.Scope.Sender) || filter != "person" && filter != "sender") {
+			seen[s.Scope], values = true, append(values, v.valueOf(s, filter))
+			if filter == "session" {
+				values = append(values, s.Scope.SessionKey)
+			}
+		}
+	})
+	return distinct(values), err
 }
 
 // clean checks what was typed, and spells out the choices that it stands for.

@@ -4,6 +4,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
 // People names the person behind each sender id: "telegram:1001", or a bare
@@ -53,6 +56,7 @@ func (v *View) senders(values []string, asPeople bool) (keys []string, err error
 		return nil, err
 	}
 	for _, value := range values {
+		before := len(keys)
 		is := func(text string) bool { return strings.EqualFold(text, value) }
 		match := func(key string) bool { return slices.ContainsFunc(known[key], is) }
 		if asPeople && slices.ContainsFunc(v.People.Names(), is) {
@@ -70,10 +74,74 @@ func (v *View) senders(values []string, asPeople bool) (keys []string, err error
 				keys = append(keys, strings.ToLower(key))
 			}
 		}
-		if len(keys) == 0 {
+		if len(keys) == before {
 			keys = append(keys, strings.ToLower(value))
 		}
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys), nil
+}
+
+// nobody says why a turn has no one sender.
+func nobody(sender string, trigger event.Trigger) string {
+	switch {
+	case sender == ledger.Ambiguous:
+		return "(ambiguous)"
+	case trigger.Unattended():
+		return "(" + string(trigger) + ")"
+	default:
+		return "(unknown)"
+	}
+}
+
+func isSomebody(sender string) bool { return sender != "" && sender != ledger.Ambiguous }
+
+// Who names the person behind e, or says in brackets why there is none. It is
+// empty for an event that nobody asks for.
+func (v *View) Who(e *event.Event) string {
+	switch {
+	case e.Sender.Basis == event.BasisAmbiguous:
+		return nobody(ledger.Ambiguous, "")
+	case e.Sender.ID != "":
+		return v.Name(e.Sender.Key(), e.Sender.Name)
+	case e.Turn.ID == "" && e.Turn.Trigger == "" && e.Evidence.Missing.Sender == "":
+		return ""
+	default:
+		return nobody("", e.Turn.Trigger)
+	}
+}
+
+// Name returns the shortest safe name for a sender: their person, else a
+// display name that nobody else has used, else their key.
+func (v *View) Name(key, displayName string) string {
+	if person := v.People.Of(key); person != "" {
+		return person
+	}
+	fold := func(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
+	claim := func(name, key string) {
+		if bearer, taken := v.bearers[fold(name)]; taken && bearer != key {
+			key = ""
+		}
+		v.bearers[fold(name)] = key
+	}
+	if v.bearers == nil {
+		known, err := v.Senders()
+		if err != nil {
+			return key
+		}
+		v.bearers = map[string]string{"": ""}
+		for _, person := range v.People {
+			claim(person, "")
+		}
+		for key, used := range known {
+			for _, name := range used {
+				claim(name, key)
+			}
+		}
+	}
+	claim(displayName, key)
+	if name := fold(displayName); v.bearers[name] != key || strings.HasPrefix(name, "(") || strings.Contains(name, ":") {
+		return key
+	}
+	return displayName
 }

@@ -8,7 +8,12 @@ package report
 import (
 	"fmt"
 	"iter"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -21,13 +26,17 @@ type Source interface {
 	Resolve(ref string) (ledger.Matches, error)
 	Span(session string) (first, last event.Time, err error)
 	Senders() (map[string][]string, error)
+	Tools() ([]string, error)
 }
 
-// View is a source as one reader sees it.
+// View is a source as one reader sees it. It serves one goroutine at a time.
 type View struct {
 	Source
 	People People
+	Prices Prices
 	Now    time.Time // in the reader's time zone
+
+	bearers map[string]string // by display name, the one sender who uses it
 }
 
 // InputError says that a question was put wrongly.
@@ -40,16 +49,30 @@ func badInput(format string, args ...any) error { return &InputError{fmt.Sprintf
 // Local returns t in the reader's time zone.
 func (v *View) Local(t event.Time) time.Time { return t.Std().In(v.Now.Location()) }
 
-// Collect returns the events that match q.
-func (v *View) Collect(q ledger.Query) (events []*event.Event, err error) {
-	for found, err := range v.Events(q) {
-		if err != nil {
-			return nil, err
-		}
-		events = append(events, found.Event)
+// ShortID abbreviates the id of a run or session to a prefix that [View.Find] and the filters take.
+func ShortID(id string) string {
+	switch {
+	case len(id) != 36 || id[8] != '-' || id[13] != '-':
+		return id
+	case id[14] == '7': // such a UUID starts with its time
+		return id[:23]
+	default:
+		return id[:8]
 	}
-	return events, nil
 }
+
+// Count writes n things, as in "1 call" and "1,200 calls".
+func Count(n int64, thing string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), thing, "")
+}
+
+// join joins the parts that are not empty.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// words turns a recorded constant such as timed_out into words.
+func words[T ~string](constant T) string { return strings.ReplaceAll(string(constant), "_", " ") }
 
 func names[T ~string](values []T) (list []string) {
 	for _, value := range values {
