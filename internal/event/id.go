@@ -65,7 +65,8 @@ type ID [16]byte
 // NewID returns the id of the action that parts describe. The time is that of
 // its anchor, or zero when the sources share no time for it.
 func NewID(anchor Time, parts ...string) ID {
-	text := make([]byte, 0, 256)
+	// The hash covers the time too, since Short shows the hash alone.
+	text := binary.BigEndian.AppendUint64(make([]byte, 0, 256), uint64(anchor))
 	for _, part := range parts {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}
