@@ -166,8 +166,9 @@ func editTarget(gateway openclaw.Gateway, config *openclaw.Config) string {
 func (a *app) restartSteps(report install.Report) []string {
 	var steps []string
 	// OpenClaw 2026.9 keeps a list of plugins, in which even a restart notices neither of these.
+	// On 2026.7 the same command writes a list that leaves out the workspace's plugins.
 	if report.Level == install.Project || report.State == install.WrongOwner {
-		steps = append(steps, "refresh OpenClaw's list of plugins: "+a.openclawLine("plugins registry --refresh"))
+		steps = append(steps, "on OpenClaw 2026.9 or later, and never on 2026.7, refresh its list of plugins: "+a.openclawLine("plugins registry --refresh"))
 	}
 	if a.stateDir != "" { // the command would restart the default gateway's service
 		return append(steps, "restart the gateway")

@@ -116,11 +116,15 @@ func (s Site) Uninstall() (Outcome, error) {
 		if before.State == NotInstalled {
 			return false, nil
 		}
+		config, configErr := s.gateway.ReadConfig()
+		if configErr == nil && entryOutlivesFiles(config) && s.gateway.RemembersPlugins() && Loaded(Survey(s.gateway)).Dir == s.Dir {
+			return false, fmt.Errorf("first remove plugins.entries.%s from %s, then run this again: "+
+				"with that entry and no plugin, OpenClaw 2026.9 can refuse to start", PluginID, s.gateway.ConfigPath)
+		}
 		if err := stage.swap(before.ours, nil); err != nil {
 			return false, err
 		}
 		// A config that cannot be read hides the project level, which may still need the copy.
-		_, configErr := s.gateway.ReadConfig()
 		if configErr == nil && Loaded(Survey(s.gateway)).State == NotInstalled && sameFile(before.Recorder.StateDir, s.gateway.StateDir) {
 			return true, removeBinaryCopy(before.Recorder)
 		}

@@ -31,6 +31,15 @@ func Check(config *openclaw.Config) Needs {
 	}
 }
 
+// entryOutlivesFiles reports whether removing the plugin would leave config invalid. OpenClaw
+// 2026.9 does not notice the loss of a plugin that it has listed as disabled, and then fails on
+// its entry. It lists one so even when only the allow list leaves it out.
+func entryOutlivesFiles(config *openclaw.Config) bool {
+	_, hasEntry := config.Plugins.Entries[PluginID]
+	allow := config.Plugins.Allow
+	return hasEntry && (!Check(config).Loads() || len(allow) > 0 && !slices.Contains(allow, PluginID))
+}
+
 // Loads reports whether the gateway would load the plugin as it is.
 func (n Needs) Loads() bool { return !n.PluginsEnabled && !n.NotDenied && !n.Entry }
 

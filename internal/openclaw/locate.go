@@ -82,6 +82,11 @@ func (g Gateway) UsesLegacyFolder() bool {
 	return g.env.stateDir == "" && filepath.Base(g.StateDir) == legacyStateDirName
 }
 
+// RemembersPlugins reports whether the gateway has the database in which it lists its plugins.
+func (g Gateway) RemembersPlugins() bool {
+	return firstExistingPath(filepath.Join(g.StateDir, "state", "openclaw.sqlite")) != ""
+}
+
 // Path resolves a path from the config as OpenClaw does: "~" is its home. Empty stays empty.
 func (g Gateway) Path(path string) string { return g.env.path(path) }
 
