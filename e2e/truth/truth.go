@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -28,13 +29,15 @@ func (p peer) String() string { return strconv.FormatInt(p.ID, 10) }
 
 // Step is one input to the gateway.
 type Step struct {
-	ID        string `json:"id"`
-	Via       string `json:"via"`
-	From      string `json:"from"`
-	Group     string `json:"group"`
-	Text      string `json:"text"`
-	Error     string `json:"error"`
-	Interject *Step  `json:"interject"`
+	ID        string    `json:"id"`
+	Via       string    `json:"via"`
+	From      string    `json:"from"`
+	Group     string    `json:"group"`
+	Text      string    `json:"text"`
+	Error     string    `json:"error"`
+	Started   time.Time `json:"started"`
+	MS        float64   `json:"ms"`
+	Interject *Step     `json:"interject"`
 	Approval  *struct {
 		ID       string `json:"id"`
 		Decision string `json:"decision"`
