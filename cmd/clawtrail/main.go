@@ -72,6 +72,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.uninstallCommand(),
 		a.statusCommand(),
 		a.serveCommand(),
+		submitCommand(),
 	)
 	group("Read",
 		a.eventsCommand(),

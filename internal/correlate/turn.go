@@ -71,6 +71,7 @@ func (s *Session) newTurn(run Run, at event.Time) *turn {
 	if run.ReportsOn != "" {
 		t.Prompts = 1
 	}
+	s.indexRun(run.ID)
 	s.Turns = keepLast(append(s.Turns, t), maxTurns)
 	s.learn(t, run)
 	return t

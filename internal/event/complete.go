@@ -17,7 +17,7 @@ func (e *Event) Complete() {
 	e.Evidence.Attestation = cmp.Or(e.Evidence.Attestation, Native)
 	e.Evidence.Confidence = cmp.Or(e.Evidence.Confidence, ConfidenceExact)
 	e.Info.Fidelity = "observed"
-	if e.Evidence.Attestation == Derived {
+	if e.Evidence.Attestation != Native {
 		e.Info.Fidelity = "inferred"
 	}
 

@@ -210,6 +210,7 @@ type Endpoint struct {
 // Evidence says who saw an event and how sure it is.
 type Evidence struct {
 	Sources     Source      `json:"sources,omitzero"`
+	Producer    string      `json:"producer,omitzero"` // who made a claim
 	Attestation Attestation `json:"attestation,omitzero"`
 	Confidence  Confidence  `json:"confidence,omitzero"`
 	Recovery    string      `json:"recovery,omitzero"` // why a derived event was supplied
@@ -257,6 +258,11 @@ type Raw struct {
 
 // IsPatch reports whether e only adds facts to another event.
 func (e *Event) IsPatch() bool { return e.Info.Action == "" }
+
+// Claim marks e as no more than the word of producer, which reached us by source.
+func (e *Event) Claim(source Source, producer string) {
+	e.Evidence = Evidence{Sources: source, Producer: producer, Attestation: Claimed, Confidence: ConfidenceLow}
+}
 
 // Derive marks e as supplied by clawtrail rather than observed.
 func (e *Event) Derive(recovery string, confidence Confidence) {

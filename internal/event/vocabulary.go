@@ -18,6 +18,7 @@ const (
 	PromptSubmitted   Action = "prompt.submitted"
 	TurnStarted       Action = "turn.started"
 	TurnCompleted     Action = "turn.completed"
+	TurnEnriched      Action = "turn.enriched" // another plugin attached context
 	AgentMessage      Action = "agent.message"
 	AgentReasoning    Action = "agent.reasoning"
 	ModelFallback     Action = "model.fallback"
@@ -45,7 +46,7 @@ const (
 // Actions lists every action.
 var Actions = []Action{
 	SessionStarted, SessionEnded, SessionCompacting, SessionCompacted, SessionError,
-	PromptSubmitted, TurnStarted, TurnCompleted, AgentMessage, AgentReasoning, ModelFallback, TokenUsage,
+	PromptSubmitted, TurnStarted, TurnCompleted, TurnEnriched, AgentMessage, AgentReasoning, ModelFallback, TokenUsage,
 	ToolInvoked, ToolCompleted, ToolFailed, CommandExecuted, FileRead, FileCreated, FileModified, MCPToolInvoked,
 	SubagentStarted, SubagentStopped, ApprovalRequested, ApprovalAllowed, ApprovalDenied, ApprovalExpired,
 	Gap, CapabilityDrift, RecorderStarted, RecorderStopped,
@@ -139,6 +140,7 @@ type Attestation string
 const (
 	Native  Attestation = "native"
 	Derived Attestation = "derived"
+	Claimed Attestation = "claimed" // by a sandbox or another plugin
 )
 
 // The reasons for which an event is derived, as given in Evidence.Recovery.

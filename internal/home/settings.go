@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/clawtrail/clawtrail/internal/intake"
 	"github.com/clawtrail/clawtrail/internal/redact"
 	"github.com/clawtrail/clawtrail/internal/report"
 )
@@ -21,6 +22,7 @@ const SettingsName = "config.toml"
 type Settings struct {
 	redact.Settings
 	report.Config
+	Intake intake.Producers `toml:"intake"`
 }
 
 // Settings reads d's settings. No file means the defaults.
@@ -50,6 +52,7 @@ func (d Dir) Settings() (*Settings, error) {
 func (s *Settings) validate() error {
 	return errors.Join(
 		s.Validate(),
+		s.Intake.Validate(),
 		s.Check(),
 	)
 }

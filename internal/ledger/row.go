@@ -131,6 +131,9 @@ func listingOf(e *event.Event) (l listing) {
 }
 
 func traitsOf(e *event.Event) int64 {
+	if e.Evidence.Attestation == event.Claimed {
+		return 0
+	}
 	switch e.Info.Action {
 	case event.PromptSubmitted:
 		return isPrompt

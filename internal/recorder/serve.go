@@ -49,6 +49,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	services.Go(func() {
 		r.every(ctx, 10*time.Second, "looking for vanished producers", func() error { return r.ingest.reap(false) })
 	})
+	services.Go(func() { r.serveIntake(ctx) })
 	services.Wait()
 
 	return errors.Join(

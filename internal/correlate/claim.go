@@ -1,0 +1,46 @@
+package correlate
+
+import (
+	"slices"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+func sessionOfRunKey(run string) string { return "session-of/" + run }
+
+// indexRun lets a claim that names only run find its session, for as long as the session remembers the turn.
+func (s *Session) indexRun(run string) {
+	if s.source != event.Plugin || s.id == "" {
+		return
+	}
+	if len(s.Turns) >= maxTurns && s.Turns[0].Turn.ID != "" {
+		s.c.Delete(sessionOfRunKey(s.Turns[0].Turn.ID))
+	}
+	if run != "" {
+		*Edit[string](s.c, sessionOfRunKey(run)) = s.id
+	}
+}
+
+// Guard keeps the content out of a claim that names an incognito session, or a run of one.
+func (c *Correlator) Guard(e *event.Event) {
+	private := func(session string) bool { return session != "" && Peek[life](c, "life/"+session).Private }
+	if private(e.Session.ID) || e.Turn.ID != "" && private(*Peek[string](c, sessionOfRunKey(e.Turn.ID))) {
+		e.Content.Retention = event.Metadata
+	}
+}
+
+// Attach records a plugin's claim about the run in e.Turn. The claim takes on
+// what is known of the run, and the run learns nothing from it.
+func (c *Correlator) Attach(stream Stream, e *event.Event) {
+	if session := *Peek[string](c, sessionOfRunKey(e.Turn.ID)); session != "" {
+		s := c.Live(stream, Ref{ID: session})
+		for _, t := range slices.Backward(s.Turns) {
+			if t.Turn.ID == e.Turn.ID {
+				s.emit(e, e.Info.ID, &t.context)
+				return
+			}
+		}
+	}
+	e.Evidence.Missing.Sender = event.Unknown
+	c.Emit(e)
+}
