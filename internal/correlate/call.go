@@ -106,7 +106,7 @@ func (s *Session) declare(t *turn, anchor Anchor, calls []Call) {
 			continue
 		}
 		old := s.Calls[seen]
-		s.c.rename(s.source, old.Request, id, old.Parts)
+		s.c.rename(s.id, s.source, old.Request, id, old.Parts)
 		old.Request, old.Loose = id, false
 	}
 }
@@ -262,10 +262,10 @@ func (s *Session) closeWhere(recovery string, confidence event.Confidence, chose
 }
 
 // rename moves a call and its results from a provisional id to the final one.
-func (c *Correlator) rename(source event.Source, from, to event.ID, parts int) {
-	c.Emit(&event.Event{Info: event.Info{ID: to, Replaces: from}})
+func (c *Correlator) rename(session string, source event.Source, from, to event.ID, parts int) {
+	c.Emit(&event.Event{Info: event.Info{ID: to, Replaces: from}, Session: event.Session{ID: session}})
 	for i := range parts {
-		e := &event.Event{Info: event.Info{ID: resultID(to, i), Replaces: resultID(from, i)}}
+		e := &event.Event{Info: event.Info{ID: resultID(to, i), Replaces: resultID(from, i)}, Session: event.Session{ID: session}}
 		e.GenAI.Tool.Call.Request, e.Evidence.Sources = to, source
 		c.Emit(e)
 	}

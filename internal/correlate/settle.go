@@ -179,7 +179,7 @@ func (s *settling) findEntry(ch *chore) (done bool) {
 	distance := func(e *event.Event) event.Time { return max(e.Time-ch.At, ch.At-e.Time) }
 	twin := slices.MinFunc(near, func(a, b *event.Event) int { return cmp.Compare(distance(a), distance(b)) })
 	s.taken[twin.Info.ID] = true
-	s.c.Emit(&event.Event{Info: event.Info{ID: twin.Info.ID, Replaces: ch.ID}})
+	s.c.Emit(&event.Event{Info: event.Info{ID: twin.Info.ID, Replaces: ch.ID}, Session: event.Session{ID: s.id}})
 	return true
 }
 
@@ -213,7 +213,7 @@ func (s *settling) findCall(ch *chore) (done bool) {
 	for s.get(resultID(ch.ID, parts)) != nil {
 		parts++
 	}
-	s.c.rename(ch.Source, ch.ID, twin.Info.ID, parts)
+	s.c.rename(s.id, ch.Source, ch.ID, twin.Info.ID, parts)
 	s.c.repoint(s.id, ch.ID, twin.Info.ID)
 	return true
 }

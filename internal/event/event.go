@@ -39,6 +39,8 @@ type Event struct {
 	Approval *Approval `json:"approval,omitzero"`
 	Subagent *Subagent `json:"subagent,omitzero"`
 	Health   *Health   `json:"health,omitzero"`
+	Policy   *Policy   `json:"policy,omitzero"`
+	Finding  *Finding  `json:"finding,omitzero"`
 	Error    Error     `json:"error,omitzero"`
 
 	Model      string   `json:"model,omitzero"` // the model called, without its provider
@@ -186,6 +188,23 @@ type Health struct {
 	Expected  int64  `json:"expected,omitzero"`
 	Since     Time   `json:"since,omitzero"`
 	Until     Time   `json:"until,omitzero"`
+}
+
+// Policy names the rule behind a finding or a decision, in the words of the rule's author.
+type Policy struct {
+	ID          string `json:"id,omitzero"`
+	Name        string `json:"name,omitzero"`
+	Decision    string `json:"decision,omitzero"`
+	Enforcement string `json:"enforcement,omitzero"` // the rule's posture
+	Reason      string `json:"reason,omitzero"`
+}
+
+// Finding says what a rule matched.
+type Finding struct {
+	Events      []ID `json:"events,omitzero"` // one, or one for each step of a correlation
+	RuleVersion int  `json:"rule_version,omitzero"`
+	// Undecided marks input that was too costly for the rule to read to its end.
+	Undecided bool `json:"undecided,omitzero"`
 }
 
 // Error is why a tool, a model call or a turn failed.

@@ -37,6 +37,7 @@ const (
 	ApprovalAllowed   Action = "approval.allowed"
 	ApprovalDenied    Action = "approval.denied"
 	ApprovalExpired   Action = "approval.expired"
+	FindingRaised     Action = "finding.raised"
 	Gap               Action = "health.gap"
 	CapabilityDrift   Action = "health.capability_drift"
 	RecorderStarted   Action = "recorder.started"
@@ -49,7 +50,7 @@ var Actions = []Action{
 	PromptSubmitted, TurnStarted, TurnCompleted, TurnEnriched, AgentMessage, AgentReasoning, ModelFallback, TokenUsage,
 	ToolInvoked, ToolCompleted, ToolFailed, CommandExecuted, FileRead, FileCreated, FileModified, MCPToolInvoked,
 	SubagentStarted, SubagentStopped, ApprovalRequested, ApprovalAllowed, ApprovalDenied, ApprovalExpired,
-	Gap, CapabilityDrift, RecorderStarted, RecorderStopped,
+	FindingRaised, Gap, CapabilityDrift, RecorderStarted, RecorderStopped,
 }
 
 // Category groups actions, mostly by their first word.

@@ -49,6 +49,7 @@ func hasPath(e *event.Event) bool {
 // unshare gives e its own copy of all that [eachString] reaches by a pointer or a slice.
 func unshare(e *event.Event) {
 	e.Approval, e.Subagent, e.Health = clone(e.Approval), clone(e.Subagent), clone(e.Health)
+	e.Policy = clone(e.Policy)
 	e.Sender.Candidates = slices.Clone(e.Sender.Candidates)
 	if e.Approval != nil {
 		e.Approval.By.Candidates = slices.Clone(e.Approval.By.Candidates)
@@ -120,6 +121,10 @@ func eachString(e *event.Event, visit func(role, *string)) {
 		each(reference, &s.Key, &s.Run)
 		each(term, &s.Model)
 		each(note, &s.Label)
+	}
+	if p := e.Policy; p != nil {
+		each(given, &p.ID, &p.Decision, &p.Enforcement)
+		each(note, &p.Name, &p.Reason)
 	}
 	if h := e.Health; h != nil {
 		each(given, &h.Component, &h.Status)

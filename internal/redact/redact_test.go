@@ -80,6 +80,7 @@ func TestMetadataKeepsNoFreeText(t *testing.T) {
 	trusted := []string{
 		".Vendor", ".Product", ".SchemaVersion", ".Info.", ".Severity", ".Message", ".Sender.", ".Approval.By.", ".Chat.Channel", ".Chat.ID",
 		".Chat.Type", ".Turn.Trigger", ".Turn.Status", ".Health.", ".Harness.", ".Endpoint.", ".Evidence.", ".Content.", ".Raw.Channel", ".Raw.Sender",
+		".Policy.",
 	}
 	for _, planted := range []string{"planted words", "planted秘密", strings.Repeat("planted", 40)} {
 		e := filled(t, func(path string) string {
