@@ -72,6 +72,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.uninstallCommand(),
 		a.statusCommand(),
 		a.serveCommand(),
+		a.syncCommand(),
 		submitCommand(),
 	)
 	group("Read",

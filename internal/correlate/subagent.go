@@ -10,6 +10,7 @@ import (
 type origin struct {
 	Session string
 	context
+	Child string `json:",omitzero"` // the run that it spawned
 }
 
 func originKey(runOrSessionKey string) string { return "origin/" + runOrSessionKey }
@@ -21,10 +22,11 @@ func subagentID(e *event.Event) event.ID {
 // spawn records the subagent.started event e, which a call made in ctx reported.
 func (s *Session) spawn(e *event.Event, ctx *context) {
 	s.emit(e, subagentID(e), ctx)
-	s.c.adopt(e.Subagent, origin{s.id, *ctx})
+	s.c.adopt(e.Subagent, origin{Session: s.id, context: *ctx})
 }
 
 func (c *Correlator) adopt(child *event.Subagent, parent origin) {
+	parent.Child = child.Run
 	for _, key := range []string{child.Run, child.Key} {
 		if known := Edit[origin](c, originKey(key)); known.Sender.Basis == "" || parent.Sender.Basis != "" {
 			*known = parent
@@ -33,8 +35,15 @@ func (c *Correlator) adopt(child *event.Subagent, parent origin) {
 	c.postpone(parent.Session, chore{Kind: findOrphans, At: parent.At, ID: event.NewID(0, child.Run), Run: child.Run})
 }
 
+// Spawned reports whether the turn that spawned a child run is on record.
+func (c *Correlator) Spawned(run string) bool { return Peek[origin](c, originKey(run)).Session != "" }
+
 // Subagent records an event about a child run that does not say which turn spawned it.
 func (c *Correlator) Subagent(source event.Source, e *event.Event, private bool) {
+	// A child that is woken again, as by its own subagent's report, ends under the id of its last run.
+	if Peek[origin](c, originKey(e.Subagent.Run)).Session == "" && e.Info.Action == event.SubagentStopped {
+		e.Subagent.Run = cmp.Or(Peek[origin](c, originKey(e.Subagent.Key)).Child, e.Subagent.Run)
+	}
 	if parent := Peek[origin](c, originKey(e.Subagent.Run)); parent.Session != "" {
 		c.about(source, Ref{ID: parent.Session}).emit(e, subagentID(e), &parent.context)
 		return
@@ -97,7 +106,7 @@ func (s *settling) findOrphans(ch *chore) (done bool) {
 		}
 		s.c.Emit(patch)
 		if e.Info.Action == event.SubagentStarted && e.Subagent != nil {
-			s.c.adopt(e.Subagent, origin{e.Session.ID, context{e.Time, patch.Turn, patch.Sender, patch.Chat}})
+			s.c.adopt(e.Subagent, origin{Session: e.Session.ID, context: context{e.Time, patch.Turn, patch.Sender, patch.Chat}})
 		}
 	}
 	return true

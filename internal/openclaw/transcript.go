@@ -67,6 +67,14 @@ type transcriptHeader struct {
 	Parent  text       `json:",omitzero"` // the session that it was forked from
 }
 
+// parentOf returns the session that a header names: by its id, its file, or as "sqlite:<agent>:<id>:<store>".
+func parentOf(parent text) text {
+	if parts := strings.SplitN(string(parent), ":", 4); len(parts) == 4 && parts[0] == "sqlite" {
+		return text(parts[2])
+	}
+	return text(sessionOfFile(string(parent)))
+}
+
 func (t *transcript) session(c *correlate.Correlator, at event.Time) (s *correlate.Session) {
 	if t.header.Parent != "" && at < t.header.Started {
 		s = c.Copied(t.place, correlate.Ref{ID: string(t.header.Parent)})
@@ -94,7 +102,7 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 		return errUnknownEntry
 	}
 	if e.Type == "session" {
-		t.header = transcriptHeader{e.ID, at, text(sessionOfFile(string(e.ParentSession)))}
+		t.header = transcriptHeader{e.ID, at, parentOf(e.ParentSession)}
 	}
 	s, anchor := t.session(c, at), correlate.Anchor{Entry: string(e.ID), Time: at}
 	switch e.Type {

@@ -48,6 +48,7 @@ type Recorder struct {
 	stopped  chan struct{}
 	writer   *ledger.Writer // belongs to the goroutine that empties the queue
 
+	syncer chan *syncer
 	ingest *ingest // nil unless serving
 }
 
@@ -70,7 +71,7 @@ func Open(o Options) (*Recorder, error) {
 		Options: o, settings: settings, reader: reader, writer: writer,
 		redactor: redact.New(settings.Settings, writer.HashKey()),
 		endpoint: event.Endpoint{Hostname: hostname, OS: runtime.GOOS},
-		queue:    make(chan *group, queueLength), stopped: make(chan struct{}),
+		queue:    make(chan *group, queueLength), stopped: make(chan struct{}), syncer: newSyncer(),
 	}
 	go r.write()
 	return r, nil

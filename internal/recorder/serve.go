@@ -50,7 +50,9 @@ func Serve(ctx context.Context, o Options) (err error) {
 		r.every(ctx, 10*time.Second, "looking for vanished producers", func() error { return r.ingest.reap(false) })
 	})
 	services.Go(func() { r.serveIntake(ctx) })
+	services.Go(func() { r.follow(ctx) })
 	services.Wait()
+	r.lastPass(ctx)
 
 	return errors.Join(
 		r.ingest.reap(errors.Is(context.Cause(ctx), ErrParentGone)),

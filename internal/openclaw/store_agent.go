@@ -1,0 +1,259 @@
+package openclaw
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"zombiezen.com/go/sqlite"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// archivePlace starts the name of a place that is an archive's row.
+const archivePlace = "archive/"
+
+// lastWithoutTranscripts is the layout of OpenClaw 2026.7's agent database, which holds no sessions.
+const lastWithoutTranscripts = 1
+
+var rowDecoder = sync.OnceValue(func() *zstd.Decoder {
+	dec, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxLine)) // constant options cannot fail
+	return dec
+})
+
+// An agentDatabase holds the transcripts of one agent or of several.
+type agentDatabase struct {
+	*pass
+	*database
+	store   string
+	entries string // the columns of one
+	exists  map[string]bool
+}
+
+type storedSession struct {
+	id, key, generation string
+	created             event.Time
+	next                int64 // behind its last row
+}
+
+func (p *pass) readAgentDatabase(path string) {
+	for name := range p.cursors[path] {
+		if archive, is := strings.CutPrefix(name, archivePlace); is {
+			p.archived[archive] = true
+		}
+	}
+	at := p.cursors[path][""].Position
+	at.Kind = KindDatabase
+	files, err := statDatabase(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		p.forget(path, nil)
+		return
+	}
+	if err == nil && files.stamp() != at.Stamp && p.stopped == nil {
+		a := agentDatabase{pass: p, store: path, exists: map[string]bool{}}
+		if a.database, err = openDatabase(files); err == nil {
+			defer a.conn.Close()
+			at.Stamp = p.settledStamp(files)
+			err = a.read(&at)
+		}
+	}
+	p.finish(path, at, err)
+}
+
+func (a *agentDatabase) read(at *Position) (err error) {
+	if a.entries, err = a.columns("transcript_events", "seq event_json event_zstd? session_id"); err != nil {
+		return err
+	}
+	if a.entries == "" {
+		layout, err := a.text(`PRAGMA user_version`)
+		if n, _ := strconv.Atoi(layout); err == nil && n > lastWithoutTranscripts {
+			err = fmt.Errorf("%w: it has schema version %d and no table transcript_events", errUnknownLayout, n)
+		}
+		return err
+	}
+	if at.Version, err = a.version(); err != nil {
+		return err
+	}
+	sessions, err := a.sessions()
+	if err != nil {
+		return err
+	}
+	var failed error
+	for _, s := range sessions {
+		if a.stopped != nil || errors.Is(failed, errMoved) {
+			return failed
+		}
+		failed = cmp.Or(a.readSession(s), failed)
+	}
+	if err = cmp.Or(failed, a.readArchives(), a.readColdArchives(at)); err == nil {
+		a.forget(a.store, a.exists)
+	}
+	return err
+}
+
+// sessions lists those that have rows, parents first, and notes all their keys and chats.
+func (a *agentDatabase) sessions() (sessions []storedSession, err error) {
+	generations, created := map[string]string{}, map[string]event.Time{}
+	err = cmp.Or(
+		a.selectFrom("transcript_rewrite_watermarks", "session_id generation", "", func(s *sqlite.Stmt) error {
+			generations[s.ColumnText(0)] = s.ColumnText(1)
+			return nil
+		}),
+		a.selectFrom("session_windows", "session_id session_key created_at?", "", func(s *sqlite.Stmt) error {
+			a.keys[s.ColumnText(0)], created[s.ColumnText(0)] = s.ColumnText(1), event.Time(s.ColumnInt64(2))
+			return nil
+		}),
+		// This hops from session to session in the index, where GROUP BY would visit every row.
+		a.each(`WITH RECURSIVE ids(id) AS (SELECT min(session_id) FROM transcript_events UNION ALL
+				SELECT (SELECT min(session_id) FROM transcript_events WHERE session_id > id) FROM ids WHERE id IS NOT NULL)
+			SELECT id, (SELECT max(seq) FROM transcript_events WHERE session_id = id) FROM ids WHERE id IS NOT NULL`,
+			func(s *sqlite.Stmt) error {
+				id := s.ColumnText(0)
+				sessions = append(sessions, storedSession{id, a.keys[id], generations[id], created[id], s.ColumnInt64(1) + 1})
+				return nil
+			}),
+		a.selectFrom("conversations", "conversation_id kind? peer_id?", "", func(s *sqlite.Stmt) error {
+			a.chats[s.ColumnText(0)] = event.Chat{Type: s.ColumnText(1), ID: chatID("", text(s.ColumnText(2)))}
+			return nil
+		}),
+	)
+	slices.SortStableFunc(sessions, func(a, b storedSession) int { return cmp.Compare(a.created, b.created) })
+	return sessions, err
+}
+
+func (a *agentDatabase) readSession(s storedSession) error {
+	a.exists[s.id] = true
+	saved := a.cursors[a.store][s.id]
+	at := Position{Check: s.generation, Session: s.id, Key: s.key}
+	if saved.Check == s.generation && saved.Next <= s.next {
+		at.Next = saved.Next
+	}
+	place := Place{a.store, s.id}
+	c := &Chunk{Place: place, Restart: at.Next == 0, Hints: a.hints(a.store+", session "+s.id+", row ", s.id, "")}
+	c.Hints.Modified = s.created
+	if at.Next > 0 && at.Next < s.next && saved.Open > 0 {
+		declaring, err := a.rows(s.id, saved.Open, saved.Open+1)
+		if err != nil {
+			return err
+		} else if len(declaring) > 0 {
+			c.Recall = declaring[0].Data
+		}
+	}
+	for ; at.Next < s.next; c = (&Chunk{Place: place}) {
+		var err error
+		if c.Lines, err = a.rows(s.id, at.Next, s.next); err != nil {
+			return err
+		} else if len(c.Lines) == 0 {
+			return errMoved // to an archive
+		}
+		at.Next = c.Lines[len(c.Lines)-1].At + 1
+		if c.Position, c.Whole = at, at.Next == s.next; !a.send(c) {
+			break
+		}
+	}
+	return nil
+}
+
+// rows returns a chunk's worth of a session's entries.
+func (a *agentDatabase) rows(session string, from, to int64) (lines []Line, err error) {
+	size := 0
+	err = a.each(`SELECT `+a.entries+` FROM transcript_events WHERE session_id = ? AND seq >= ? AND seq < ? ORDER BY seq`,
+		func(s *sqlite.Stmt) error {
+			line := entryOf(s)
+			if lines, size = append(lines, line), size+max(len(line.Data), 256); size >= ChunkSize {
+				return errPageFull
+			}
+			return nil
+		}, session, from, to)
+	return lines, err
+}
+
+func entryOf(s *sqlite.Stmt) Line {
+	line := Line{At: s.ColumnInt64(0), Number: s.ColumnInt64(0)}
+	switch {
+	case s.ColumnLen(1) > maxLine:
+		line.Fault = faultTooLong
+	case !s.ColumnIsNull(1):
+		line.Data = columnBytes(s, 1)
+	default:
+		var err error
+		if line.Data, err = rowDecoder().DecodeAll(columnBytes(s, 2), nil); errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			line.Data, line.Fault = nil, faultTooLong
+		} else if err != nil || len(line.Data) == 0 {
+			line.Data, line.Fault = nil, Fault{gapCorrupt, "it cannot be decompressed"}
+		}
+	}
+	return line
+}
+
+// An archiveRow is a whole transcript in one row.
+type archiveRow struct {
+	table, name, session string
+	compressed, inFile   bool
+	retired              Ending
+}
+
+func (a *agentDatabase) readArchives() error {
+	const table = "session_transcript_archives"
+	var rows []archiveRow
+	err := a.selectFrom(table, "archive_name session_id session_key encoding reason created_at", "", func(s *sqlite.Stmt) error {
+		row := archiveRow{table: table, name: s.ColumnText(0), session: s.ColumnText(1), compressed: s.ColumnText(3) == "zstd"}
+		row.retired = cmp.Or(endingOf(row.name), Ending{event.Time(s.ColumnInt64(5)), s.ColumnText(4) == "deleted"})
+		rows, a.keys[row.session] = append(rows, row), s.ColumnText(2)
+		return nil
+	})
+	for _, row := range rows {
+		err = cmp.Or(err, a.readArchive(row))
+	}
+	return err
+}
+
+// readColdArchives reads those in rows, and checks that the others' files exist, which are read with their folder.
+func (a *agentDatabase) readColdArchives(at *Position) error {
+	const table = "session_transcript_cold_archives"
+	var rows []archiveRow
+	err := a.selectFrom(table, "archive_name session_id storage", "", func(s *sqlite.Stmt) error {
+		rows = append(rows, archiveRow{table: table, name: s.ColumnText(0), session: s.ColumnText(1), compressed: true, inFile: s.ColumnText(2) == "file"})
+		return nil
+	})
+	for _, row := range rows {
+		if !row.inFile {
+			err = cmp.Or(err, a.readArchive(row))
+		} else if _, missing := os.Stat(filepath.Join(artifactFolder(a.store), "cold", row.name)); missing != nil {
+			name := "cold/" + row.name
+			a.exists[name], at.Stamp = true, ""
+			a.fail(Place{a.store, name}, Position{Session: row.session}, missing)
+		}
+	}
+	return err
+}
+
+func (a *agentDatabase) readArchive(row archiveRow) error {
+	const read = "read"
+	place := Place{a.store, archivePlace + row.name}
+	if a.exists[place.Name] = true; a.cursors[a.store][place.Name].Stamp == read || a.stopped != nil {
+		return nil
+	}
+	var blob []byte
+	if err := a.selectFrom(row.table, "archive_blob", `WHERE archive_name = ?`,
+		func(s *sqlite.Stmt) error { blob = columnBytes(s, 0); return nil }, row.name); err != nil {
+		return err
+	}
+	r := transcriptReader{pass: a.pass, chunk: &Chunk{Place: place, Whole: true, Retired: row.retired}, stamp: read}
+	r.at.Key, a.archived[row.name] = a.keys[row.session], true
+	r.describe = func(string) (string, *Hints) {
+		hints := a.hints(a.store+", archive "+row.name+", line ", row.session, "")
+		hints.Modified = row.retired.At
+		return row.session, hints
+	}
+	return r.readArchive(bytes.NewReader(blob), row.compressed)
+}

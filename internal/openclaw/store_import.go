@@ -1,0 +1,220 @@
+package openclaw
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/clawtrail/clawtrail/internal/correlate"
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+// Parsed is a chunk with its entries decoded.
+type Parsed struct {
+	*Chunk
+	recall  *entry
+	entries []*entry // nil for a line with a fault
+}
+
+// Parse does the part of the work that needs no correlator. It uses up the data of c's lines.
+func (c *Chunk) Parse() Parsed {
+	p := Parsed{Chunk: c, entries: make([]*entry, len(c.Lines))}
+	if c.Recall != nil {
+		p.recall, _ = parseEntry(c.Recall) // it was parsed before
+	}
+	for i := range c.Lines {
+		line := &c.Lines[i]
+		if line.Fault.Reason != "" {
+			continue
+		}
+		var err error
+		if p.entries[i], err = parseEntry(line.Data); err != nil {
+			line.Fault = Fault{gapCorrupt, err.Error()}
+		}
+		line.Data = nil
+	}
+	return p
+}
+
+// Importer passes the chunks of one pass to the correlator.
+type Importer struct {
+	// Changed holds the cursors that it has saved, with nil for those that it has deleted.
+	Changed map[Place]*Cursor
+
+	hints      *Hints
+	transcript transcript
+}
+
+// Apply records a chunk, and saves its place's cursor with it.
+func (im *Importer) Apply(c *correlate.Correlator, p Parsed) {
+	if im.Changed == nil {
+		im.Changed = map[Place]*Cursor{}
+	}
+	place := p.Place.key()
+	if p.Gone || p.Restart {
+		c.Rewind(place)
+	}
+	if p.Gone {
+		c.Delete(CursorPrefix + place)
+		im.Changed[p.Place] = nil
+		return
+	}
+	cursor := correlate.Edit[Cursor](c, CursorPrefix+place)
+	if failure := p.Position.Failure; failure.Reason != "" && failure != cursor.Failure {
+		name := filepath.Join(p.Place.Store, p.Place.Name)
+		c.Emit(gapEvent(event.Now(), failure, name, name))
+	}
+	if p.Restart {
+		*cursor = Cursor{}
+	}
+	cursor.Position = p.Position
+	if p.Rows != nil {
+		cursor.Entries += p.Count()
+		applyRows(c, p.Rows, cursor)
+	}
+	if p.Hints != nil {
+		im.resume(p, cursor)
+	}
+	if im.transcript.place == place && cursor.Failure.Reason == "" {
+		im.applyLines(c, p, cursor)
+	}
+	im.Changed[p.Place] = new(*cursor)
+}
+
+func (im *Importer) resume(p Parsed, cursor *Cursor) {
+	hints, t := p.Hints, &im.transcript
+	im.hints = hints
+	*t = transcript{place: p.Place.key(), key: text(cursor.Key), header: cursor.Header, chats: hints.Chats, keepRunsFrom: hints.KeepRunsFrom}
+	t.header.Session = cmp.Or(t.header.Session, text(cursor.Session))
+	if parseKey(cursor.Key) == nil {
+		t.agent = text(hints.Agent)
+	}
+	t.runAt = func(session string, at event.Time) (string, bool) {
+		n, _ := slices.BinarySearchFunc(hints.Runs, at+1, func(s Span, t event.Time) int { return cmp.Compare(s.Started, t) })
+		if n == 0 || session != p.Position.Session {
+			return "", false
+		}
+		span := hints.Runs[n-1]
+		if at > cmp.Or(span.Ended, span.Started+longestRun) {
+			return "", false
+		}
+		return span.Run, span.Ended == 0
+	}
+	if p.recall != nil {
+		t.recall(p.recall)
+		for _, id := range cursor.Answered {
+			t.takeCall(id, "")
+		}
+	}
+}
+
+func (im *Importer) applyLines(c *correlate.Correlator, p Parsed, cursor *Cursor) {
+	t := &im.transcript
+	for i, e := range p.entries {
+		line := &p.Lines[i]
+		if e != nil {
+			cursor.Entries++
+			cursor.Latest = max(cursor.Latest, event.Time(e.Time))
+			if err := t.apply(c, e); errors.Is(err, errUnknownEntry) {
+				cursor.Unknown++
+			} else if err != nil {
+				line.Fault = Fault{gapNotUnderstood, err.Error()}
+			}
+			cursor.follow(e, line.At, len(t.calls) > 0)
+		}
+		im.noteFault(c, line, cursor)
+	}
+	if cursor.Header = t.header; cursor.Entries == cursor.Unknown || !p.Whole {
+		return
+	}
+	s := t.session(c, t.header.Started)
+	if s.Whole(); p.Retired.At != 0 {
+		e := newEvent(event.SessionEnded, p.Retired.At)
+		if e.Derive(event.RecoveryArchiveName, event.ConfidenceHigh); p.Retired.Deleted {
+			e.Raw.EndReason = "deleted"
+		}
+		s.End(e, correlate.Retired)
+	}
+}
+
+// noteFault records a line's fault. Neighbours with the same reason make one gap.
+func (im *Importer) noteFault(c *correlate.Correlator, line *Line, cursor *Cursor) {
+	bad := &cursor.Bad
+	switch {
+	case line.Fault.Reason == "":
+		*bad = badLines{}
+		return
+	case bad.Reason != line.Fault.Reason:
+		*bad = badLines{Fault: line.Fault, First: line.Number}
+	case bad.Last == line.Number:
+		return // a torn line, read again
+	}
+	bad.Last, bad.Count, cursor.Gaps = line.Number, bad.Count+1, cursor.Gaps+1
+	number := strconv.FormatInt(bad.First, 10)
+	at := cmp.Or(cursor.Latest, im.hints.Modified, event.Now())
+	e := gapEvent(at, bad.Fault, im.hints.Name+number, cursor.Session+"\n"+number)
+	e.Health.Count, e.Session.ID = new(bad.Count), cursor.Session
+	c.Emit(e)
+}
+
+// gapEvent gives a gap the same id whenever what identifies it is read.
+func gapEvent(at event.Time, fault Fault, place, identity string) *event.Event {
+	e := newEvent(event.Gap, at)
+	e.Info.ID, e.Evidence.Sources, e.Severity = event.NewID(0, "poll", fault.Reason, identity), event.Poll, event.SeverityHigh
+	e.Health = &event.Health{Component: "poll", Reason: fault.Reason, Place: place}
+	e.Message = fmt.Sprintf("%s was not recorded in full: %s", place, fault.Detail)
+	return e
+}
+
+func applyRows(c *correlate.Correlator, rows *Rows, cursor *Cursor) {
+	for i := range rows.Approvals {
+		row := &rows.Approvals[i]
+		c.StoredApproval(row.event(event.ApprovalRequested, row.Created, event.Approval{}), isIncognito(row.Key))
+		if action, answered := approvalAnswers[row.Status]; answered && row.Resolved.Valid() {
+			answer := event.Approval{Reason: row.Reason, Via: row.Via}
+			if action != event.ApprovalExpired {
+				answer.Decision = row.Decision // OpenClaw writes "deny" also where nobody decided
+			}
+			e := row.event(action, row.Resolved, answer)
+			if row.Status == "cancelled" {
+				e.Info.Outcome = event.Cancelled
+			}
+			c.StoredApproval(e, isIncognito(row.Key))
+		}
+		cursor.Latest = max(cursor.Latest, row.Created, row.Resolved)
+	}
+	for _, row := range rows.Subagents {
+		if !c.Spawned(row.Run) {
+			e := newEvent(event.SubagentStarted, row.Created)
+			e.Subagent, e.Raw.SubagentMode = &event.Subagent{Key: row.Key, Run: row.Run, Label: row.Label, Model: row.Model}, row.Mode
+			c.Subagent(event.Poll, e, isIncognito(row.Key))
+		}
+		if row.Ended.Valid() {
+			e := subagentStopped(row.Ended, row.Key, row.Run, row.Outcome)
+			e.Raw.SubagentReason, e.Error.Message = row.Reason, row.Error
+			c.Subagent(event.Poll, e, isIncognito(row.Key))
+		}
+	}
+	for _, run := range rows.Runs {
+		if run.Ref.Key != "" {
+			run.Ref = sessionRef(text(run.Ref.ID), text(run.Ref.Key), text(run.Ref.Agent)) // not all of a Ref travels
+		}
+		c.Audited(run)
+		cursor.Latest = max(cursor.Latest, run.Started, run.Ended)
+	}
+}
+
+var approvalAnswers = map[string]event.Action{
+	"allowed": event.ApprovalAllowed, "denied": event.ApprovalDenied, "expired": event.ApprovalExpired, "cancelled": event.ApprovalExpired,
+}
+
+func (row *ApprovalRow) event(action event.Action, at event.Time, approval event.Approval) *event.Event {
+	approval.ID = row.ID
+	e := approvalEvent(action, at, approval)
+	e.Turn.ID, e.GenAI.Tool.Call.ID, e.GenAI.Agent.ID, e.GenAI.Conversation.ID = row.Run, row.Call, row.Agent, row.Key
+	e.Tool.Name, e.Command.Command, e.Command.Host = row.Tool, row.Command, row.Host
+	return e
+}

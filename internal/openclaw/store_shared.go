@@ -1,0 +1,312 @@
+package openclaw
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"zombiezen.com/go/sqlite"
+
+	"github.com/clawtrail/clawtrail/internal/correlate"
+	"github.com/clawtrail/clawtrail/internal/event"
+)
+
+const (
+	auditRowSize = 1024 // what a row counts for in a chunk
+	auditPage    = 2000 // rows in one transaction
+	// A run that has not ended after this is taken to have died.
+	longestRun = event.Day
+	// A turn's first entry precedes the first row about it by less than this.
+	promptLead = event.Hour
+	// A row is written within this of the time that it states.
+	rowLag = event.Minute
+)
+
+// Rows holds what is new in the shared database.
+type Rows struct {
+	Approvals []ApprovalRow          `json:",omitzero"`
+	Subagents []SubagentRow          `json:",omitzero"`
+	Runs      []correlate.AuditedRun `json:",omitzero"`
+}
+
+// ApprovalRow is a request for an operator's consent, with its answer if it has one.
+type ApprovalRow struct {
+	ID, Status, Decision, Reason, Via string
+	Agent, Key, Run, Call             string
+	Tool, Command, Host               string
+	Created, Resolved                 event.Time
+}
+
+// SubagentRow is a child run.
+type SubagentRow struct {
+	Run, Key, Label, Model, Mode string
+	Outcome, Reason, Error       string
+	Created, Ended               event.Time
+}
+
+func (r *Rows) count() int {
+	if r == nil {
+		return 0
+	}
+	return len(r.Approvals) + len(r.Subagents) + len(r.Runs)
+}
+
+// sharedRows is the shared database as it stood when the pass began. It is read
+// before the transcripts, to name their runs, and applied after them.
+type sharedRows struct {
+	Rows
+	path     string // empty if there is no such database
+	position Position
+	err      error
+
+	spans        map[string][]Span // by session
+	keys         map[string]string // by session
+	keepRunsFrom event.Time
+}
+
+func (p *pass) readShared() {
+	s, path := &p.shared, filepath.Join(p.gateway.StateDir, "state", "openclaw.sqlite")
+	files, err := statDatabase(path)
+	if s.keepRunsFrom = math.MaxInt64; errors.Is(err, fs.ErrNotExist) {
+		p.forget(path, nil)
+		return
+	}
+	s.path, s.position, s.keepRunsFrom = path, p.cursors[path][""].Position, p.start-promptLead
+	s.position.Kind = KindShared
+	if s.err = err; err != nil || files.stamp() == s.position.Stamp && s.position.OpenRuns == 0 {
+		return
+	}
+	db, err := openDatabase(files)
+	if s.err = err; err != nil {
+		return
+	}
+	defer db.conn.Close()
+	s.position.Stamp, s.spans, s.keys = p.settledStamp(files), map[string][]Span{}, map[string]string{}
+	r := sharedReader{s, db, p.start, 0}
+	// Each table is read whatever became of the others.
+	if s.err = cmp.Or(r.readApprovals(), r.readSubagents()); s.err == nil {
+		s.position.Since = max(s.position.Since, min(r.latest, p.start-rowLag))
+	}
+	s.err = cmp.Or(s.err, r.readAudit(), r.readRegistry())
+}
+
+func (p *pass) yieldShared() {
+	s := &p.shared
+	if s.path == "" {
+		return
+	}
+	if errors.Is(s.err, errMoved) {
+		p.partial = true
+		return
+	}
+	// The position moves only behind the last of the rows.
+	place, before := Place{Store: s.path}, p.cursors[s.path][""].Position
+	before.Kind = KindShared
+	const most = ChunkSize / auditRowSize
+	for rows := range slices.Chunk(s.Approvals, most) {
+		p.send(&Chunk{Place: place, Position: before, Rows: &Rows{Approvals: rows}})
+	}
+	for rows := range slices.Chunk(s.Subagents, most) {
+		p.send(&Chunk{Place: place, Position: before, Rows: &Rows{Subagents: rows}})
+	}
+	for rows := range slices.Chunk(s.Runs, most) {
+		p.send(&Chunk{Place: place, Position: before, Rows: &Rows{Runs: rows}})
+	}
+	p.finish(s.path, s.position, s.err)
+}
+
+type sharedReader struct {
+	*sharedRows
+	db     *database
+	start  event.Time
+	latest event.Time // of an approval or a subagent
+}
+
+// isLate reports whether something happened after the pass began. A time in the future is from another clock.
+func (r *sharedReader) isLate(at event.Time) bool { return at > r.start && at <= event.Now() }
+
+func (r *sharedReader) readRegistry() (err error) {
+	var paths []string
+	err = r.db.selectFrom("agent_databases", "path", "", func(s *sqlite.Stmt) error { paths = append(paths, s.ColumnText(0)); return nil })
+	if err == nil {
+		r.position.Databases = paths
+		r.position.Version, err = r.db.version()
+	}
+	return err
+}
+
+func (r *sharedReader) readApprovals() error {
+	return r.db.selectFrom("operator_approvals", `approval_id status decision terminal_reason? resolver_kind?
+		source_agent_id? source_session_key? source_run_id? source_tool_call_id? source_tool_name? presentation_json?
+		created_at_ms resolved_at_ms updated_at_ms`, `WHERE updated_at_ms > ? ORDER BY created_at_ms`, func(s *sqlite.Stmt) error {
+		shown, updated := gjson.Parse(s.ColumnText(10)), event.Time(s.ColumnInt64(13))
+		row := ApprovalRow{
+			ID: s.ColumnText(0), Status: s.ColumnText(1), Decision: s.ColumnText(2), Reason: s.ColumnText(3), Via: s.ColumnText(4),
+			Agent: s.ColumnText(5), Key: s.ColumnText(6), Run: s.ColumnText(7), Call: s.ColumnText(8), Tool: s.ColumnText(9),
+			Command: shown.Get("commandText").Str, Host: shown.Get("host").Str,
+			Created: event.Time(s.ColumnInt64(11)), Resolved: event.Time(s.ColumnInt64(12)),
+		}
+		if row.Tool == "" && shown.Get("kind").Str == "exec" {
+			row.Tool = "exec"
+		}
+		if r.keepRunsFrom = min(r.keepRunsFrom, row.Created-promptLead); !r.isLate(row.Created) && row.Created.Valid() {
+			r.Approvals, r.latest = append(r.Approvals, row), max(r.latest, updated)
+		}
+		return nil
+	}, int64(r.position.Since))
+}
+
+func (r *sharedReader) readSubagents() error {
+	return r.db.selectFrom("subagent_runs", "run_id child_session_key created_at payload_json?", "ORDER BY created_at", func(s *sqlite.Stmt) error {
+		payload := gjson.Parse(s.ColumnText(3))
+		execution := payload.Get("execution") // 2026.7 has its members at the top
+		if !execution.Get("endedAt").Exists() {
+			execution = payload
+		}
+		row := SubagentRow{
+			Run: s.ColumnText(0), Key: s.ColumnText(1), Created: event.Time(s.ColumnInt64(2)), Ended: event.Time(execution.Get("endedAt").Int()),
+			Label: payload.Get("label").Str, Model: payload.Get("model").Str, Mode: payload.Get("spawnMode").Str,
+			Outcome: execution.Get("outcome.status").Str, Error: execution.Get("outcome.error").Str, Reason: payload.Get("endedReason").Str,
+		}
+		if changed := max(row.Created, row.Ended); changed > r.position.Since && !r.isLate(row.Created) && row.Created.Valid() {
+			r.Subagents, r.latest = append(r.Subagents, row), max(r.latest, changed)
+		}
+		return nil
+	})
+}
+
+var auditOutcomes = map[string]event.Outcome{
+	"succeeded": event.Succeeded, "failed": event.Failed, "cancelled": event.Cancelled, "timed_out": event.TimedOut, "blocked": event.Failed,
+}
+
+// An auditedRun is a run with where its rows are.
+type auditedRun struct {
+	correlate.AuditedRun
+	first, last int64 // the sequence numbers of its start and end
+}
+
+// readAudit reads the rows of the runs that were still open, and all after them.
+func (r *sharedReader) readAudit() error {
+	at := &r.position
+	list, err := r.db.columns("audit_events", "sequence occurred_at action status agent_id session_key session_id run_id tool_call_id tool_name")
+	if list == "" {
+		if err == nil {
+			err = r.checkLayout()
+		}
+		return err
+	}
+	// A database that was replaced numbers its rows anew.
+	if last, err := r.db.text(`SELECT iif(sequence = ?1, occurred_at, iif(sequence < ?1, '', ?2)) FROM audit_events
+		WHERE sequence <= ?1 OR sequence = (SELECT min(sequence) FROM audit_events) ORDER BY sequence DESC LIMIT 1`, at.Next-1, at.Check); err != nil {
+		return err
+	} else if last != at.Check {
+		at.Next, at.OpenRuns, at.Check = 0, 0, ""
+	}
+	trail := auditTrail{reader: r, open: map[string]*auditedRun{}, latest: map[string]*auditedRun{}, next: at.Next, check: at.Check}
+	for from, n := cmp.Or(at.OpenRuns, at.Next), auditPage; n == auditPage; {
+		n = 0
+		if err := r.db.each(`SELECT `+list+` FROM audit_events WHERE sequence >= ? ORDER BY sequence LIMIT ?`, func(s *sqlite.Stmt) error {
+			from, n = s.ColumnInt64(0)+1, n+1
+			trail.add(s)
+			return nil
+		}, from, auditPage); err != nil {
+			return err
+		}
+	}
+	trail.finish()
+	return nil
+}
+
+// checkLayout refuses a database that has no audit trail and is too new to be from before there was one.
+func (r *sharedReader) checkLayout() error {
+	layout, err := r.db.text(`PRAGMA user_version`)
+	if n, _ := strconv.Atoi(layout); err == nil && n > 1 {
+		err = fmt.Errorf("%w: it has schema version %d and no table audit_events", errUnknownLayout, n)
+	}
+	return err
+}
+
+// An auditTrail gathers audit rows into runs.
+type auditTrail struct {
+	reader *sharedReader
+	runs   []*auditedRun
+	open   map[string]*auditedRun // by id
+	latest map[string]*auditedRun // by session
+	next   int64                  // behind the last row from before the pass began
+	check  string                 // that row's time
+	late   bool                   // a later row has been seen
+}
+
+func (t *auditTrail) add(s *sqlite.Stmt) {
+	sequence, at, action, id := s.ColumnInt64(0), event.Time(s.ColumnInt64(1)), s.ColumnText(2), s.ColumnText(7)
+	if t.late = t.late || t.reader.isLate(at); !t.late && sequence >= t.next {
+		t.next, t.check = sequence+1, s.ColumnText(1)
+	}
+	run, outcome := t.open[id], cmp.Or(auditOutcomes[s.ColumnText(3)], event.OutcomeUnknown)
+	switch {
+	case id == "" || !at.Valid():
+	case action == "tool.action.finished":
+		if tool := s.ColumnText(9); run != nil && tool != dispatcher {
+			run.Calls = append(run.Calls, correlate.AuditedCall{Hash: strings.TrimPrefix(s.ColumnText(8), "sha256:"), Tool: tool, At: at, Outcome: outcome})
+		}
+	case action == "agent.run.started" && run == nil:
+		run = &auditedRun{first: sequence}
+		run.ID, run.Started, run.Ref = id, at, auditedSession(s)
+		t.runs, t.open[id], t.latest[run.Ref.ID] = append(t.runs, run), run, run
+	case action == "agent.run.finished":
+		if run == nil {
+			run = &auditedRun{}
+			t.runs = append(t.runs, run)
+		}
+		ref := auditedSession(s)
+		run.ID, run.Ended, run.Outcome, run.last = id, at, outcome, sequence
+		if run.Ref.ID == "" || run.Ref.ID == ref.ID && ref.Key != "" {
+			run.Ref = ref
+		}
+		delete(t.open, id)
+	}
+}
+
+// auditedSession leaves out the key of a direct chat, which may be a per-sender alias of the real one.
+func auditedSession(s *sqlite.Stmt) correlate.Ref {
+	ref := sessionRef(text(s.ColumnText(6)), text(s.ColumnText(5)), text(s.ColumnText(4)))
+	if ref.Chat.Type == "direct" {
+		ref.Key, ref.Chat = "", event.Chat{}
+	}
+	return ref
+}
+
+func (t *auditTrail) finish() {
+	r, at := t.reader, &t.reader.position
+	isNew := func(sequence int64) bool { return sequence >= max(at.Next, 1) && sequence < t.next }
+	at.OpenRuns = 0
+	for _, run := range t.runs {
+		session := run.Ref.ID
+		r.keys[session] = cmp.Or(run.Ref.Key, r.keys[session])
+		if run.Started != 0 {
+			r.spans[session] = append(r.spans[session], Span{run.ID, run.Started, run.Ended})
+			r.keepRunsFrom = min(r.keepRunsFrom, run.Started-promptLead)
+		}
+		alive := run.Ended == 0 && t.latest[session] == run && r.start-run.Started < longestRun
+		if at.OpenRuns == 0 && run.first < t.next && (alive || run.last >= t.next) {
+			at.OpenRuns = run.first
+		}
+		if !isNew(run.last) {
+			run.Ended, run.Outcome = 0, ""
+		}
+		if run.Ended == 0 || session == "" {
+			run.Calls = nil
+		}
+		if isNew(run.first) || run.Ended != 0 {
+			r.Runs = append(r.Runs, run.AuditedRun)
+		}
+	}
+	at.Next, at.Check = t.next, t.check
+}

@@ -1,0 +1,202 @@
+package recorder
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/clawtrail/clawtrail/internal/correlate"
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/ledger"
+	"github.com/clawtrail/clawtrail/internal/openclaw"
+)
+
+const (
+	progressInterval = 200 * time.Millisecond
+	maxStepChunks    = 256
+	// After a pass that read this much, memory goes back to the system.
+	bigImport = 8 << 20
+)
+
+// Sync is the job of importing what OpenClaw has stored.
+type Sync struct {
+	From string // the absolute path of a state directory; empty for the recorder's own gateway
+}
+
+// SyncReport says how far a Sync has come.
+type SyncReport struct {
+	Bytes   int64 // of entries, read in this pass
+	Entries int64
+	// Stores is set in the last report, with each store that was looked at.
+	Stores []SyncedStore
+	Done   bool
+}
+
+// SyncedStore is a store after a pass.
+type SyncedStore struct {
+	openclaw.Store
+	New int64 `json:"new_entries"`
+}
+
+// ReadStores returns what has been read from each of OpenClaw's stores, and when.
+func ReadStores(reader *ledger.Reader) ([]openclaw.Store, error) {
+	cursors, err := readCursors(reader)
+	return cursors.Stores(), err
+}
+
+func readCursors(reader *ledger.Reader) (openclaw.Cursors, error) {
+	saved, err := reader.States(openclaw.CursorPrefix)
+	if err != nil {
+		return nil, err
+	}
+	return openclaw.DecodeCursors(saved)
+}
+
+// syncer is what one pass leaves for the next. Whoever has taken it from its channel may run a pass.
+type syncer struct {
+	cursors openclaw.Cursors // nil until they have been read
+	era     int64
+}
+
+func newSyncer() chan *syncer {
+	turn := make(chan *syncer, 1)
+	turn <- new(syncer)
+	return turn
+}
+
+func (Sync) name() string { return "sync" }
+
+func (job Sync) run(ctx context.Context, r *Recorder, report func(SyncReport)) error {
+	gateway := r.Gateway.At(job.From)
+	for tries := 1; ; tries++ {
+		// A pass that met a file being renamed is repeated, for its new name.
+		last, complete, err := r.sync(ctx, gateway, report)
+		if err != nil {
+			return err
+		}
+		if complete || tries == 3 || slices.ContainsFunc(last.Stores, func(s SyncedStore) bool { return len(s.Errors) > 0 }) {
+			last.Done = true
+			report(last)
+			return nil
+		}
+	}
+}
+
+// sync makes one pass over a gateway's stores.
+func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress func(SyncReport)) (report SyncReport, complete bool, err error) {
+	var s *syncer
+	select {
+	case s = <-r.syncer:
+		defer func() { r.syncer <- s }()
+	case <-ctx.Done():
+		return report, false, ctx.Err()
+	}
+	feed, start := r.NewFeed(), event.Now()
+	if s.cursors == nil || s.era != feed.era {
+		r.mu.Lock()
+		s.cursors, err = readCursors(r.reader)
+		r.mu.Unlock()
+		if s.era = feed.era; err != nil {
+			return report, false, err
+		}
+	}
+
+	var found openclaw.Outcome
+	im := importing{feed: feed, progress: progress, reported: time.Now(), news: map[string]int64{}}
+	chunks := make(chan *openclaw.Chunk, 2)
+	work, ctx := errgroup.WithContext(ctx)
+	work.Go(func() (err error) {
+		defer close(chunks)
+		found, err = gateway.ReadStores(ctx, s.cursors, start, func(c *openclaw.Chunk) error {
+			select {
+			case chunks <- c:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+		return err
+	})
+	work.Go(func() error {
+		for c := range chunks {
+			if err := im.add(c); err != nil {
+				return err
+			}
+		}
+		return im.flush()
+	})
+	if err = errors.Join(work.Wait(), feed.Wait()); err != nil {
+		s.cursors = nil
+		return report, false, err
+	}
+	for place, cursor := range im.Changed {
+		s.cursors.Set(place, cursor)
+	}
+
+	report, latest := im.SyncReport, event.Time(0)
+	for _, store := range s.cursors.Stores() {
+		if slices.Contains(found.Stores, store.Path) {
+			report.Stores, latest = append(report.Stores, SyncedStore{store, im.news[store.Path]}), max(latest, store.Latest)
+		}
+	}
+	if gateway.StateDir != r.Gateway.StateDir {
+		start = min(start, latest+event.Minute) // a backup says nothing of what came after it
+	}
+	if found.Complete {
+		err = r.Settle(start)
+	}
+	if report.Bytes >= bigImport && r.ingest != nil {
+		r.release()
+	}
+	return report, found.Complete, err
+}
+
+// release gives back the memory that an import took.
+func (r *Recorder) release() {
+	_ = r.withWriter(func(*ledger.Writer) error { return nil }) // drops the correlator's cache
+	debug.FreeOSMemory()
+	debug.FreeOSMemory() // pools empty at the second collection
+}
+
+// importing applies chunks, several small ones to a step.
+type importing struct {
+	openclaw.Importer
+	SyncReport
+	feed *Feed
+	step []openclaw.Parsed
+	size int
+	news map[string]int64 // entries by store
+
+	progress func(SyncReport)
+	reported time.Time
+}
+
+func (im *importing) add(c *openclaw.Chunk) error {
+	size := c.Size()
+	im.size, im.Bytes, im.Entries = im.size+size, im.Bytes+int64(size), im.Entries+int64(len(c.Lines))
+	im.news[c.Place.Store] += c.Count()
+	if im.step = append(im.step, c.Parse()); im.size < openclaw.ChunkSize && len(im.step) < maxStepChunks {
+		return nil
+	}
+	if time.Since(im.reported) >= progressInterval {
+		im.reported = time.Now()
+		im.progress(im.SyncReport)
+	}
+	return im.flush()
+}
+
+func (im *importing) flush() error {
+	step := im.step
+	if im.step, im.size = nil, 0; len(step) == 0 {
+		return nil
+	}
+	return im.feed.Do(func(c *correlate.Correlator) {
+		for _, chunk := range step {
+			im.Apply(c, chunk)
+		}
+	})
+}
