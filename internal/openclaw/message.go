@@ -168,10 +168,13 @@ func (m *message) reply(entry string, entered event.Time, run correlate.Run) (co
 	tokens, err := m.Usage.tokens()
 	if tokens != nil || failure == nil {
 		e := m.modelEvent(event.TokenUsage, m.Timestamp.or(entered))
-		if e.GenAI.Usage = tokens; tokens == nil {
-			e.Evidence.Missing.Usage = event.ExpectedButMissing
-		} else {
+		switch e.GenAI.Usage = tokens; {
+		case tokens != nil:
 			e.GenAI.Context.Used = tokens.Total() - tokens.Output
+		case m.StopReason == "aborted": // before the provider could report, or was even called
+			e.Evidence.Missing.Usage = event.Unknown
+		default:
+			e.Evidence.Missing.Usage = event.ExpectedButMissing
 		}
 		r.Events = append(r.Events, e)
 	}

@@ -85,6 +85,10 @@ func runOf(id, key text) correlate.Run {
 	}
 	if strings.HasPrefix(run.ID, "announce:") {
 		run.Trigger, run.ReportsOn = event.TriggerSubagent, run.ID[strings.LastIndexByte(run.ID, ':')+1:]
+		// The id is "announce:v1:<child's key>:<child's last run>", and that run may itself be a report.
+		if key, _, nested := strings.Cut(strings.TrimPrefix(run.ID, "announce:v1:"), ":announce:"); nested {
+			run.ReportsOn = key
+		}
 	}
 	return run
 }

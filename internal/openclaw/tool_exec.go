@@ -54,8 +54,10 @@ func (c *toolCall) classifyExec(out *correlate.Result, r *toolResult) bool {
 // hasExited tells the details of a process that ran from those of one that was refused or could not start.
 func hasExited(details members) bool {
 	status, reason := details.get("status").Str, details.get("exitReason").Str
+	// An approval that expired is reported as a timeout too, of no duration.
+	timedOut := details.get("timedOut").Bool() && details.get("durationMs").Raw != "0"
 	return (status == "completed" || status == "failed") && reason != "spawn-error" &&
-		(details.get("exitCode").Type == gjson.Number || details.get("exitSignal").Type != gjson.Null || reason != "" || details.get("timedOut").Bool())
+		(details.get("exitCode").Type == gjson.Number || details.get("exitSignal").Type != gjson.Null || reason != "" || timedOut)
 }
 
 func describeExit(e *event.Event, r *toolResult) {
@@ -72,8 +74,10 @@ func describeExit(e *event.Event, r *toolResult) {
 			e.Info.Outcome, e.Severity = event.Succeeded, ""
 		}
 	}
-	if r.details.get("timedOut").Bool() || strings.HasSuffix(r.details.get("exitReason").Str, "timeout") {
+	if reason := r.details.get("exitReason").Str; r.details.get("timedOut").Bool() || strings.HasSuffix(reason, "timeout") {
 		e.Info.Outcome = event.TimedOut
+	} else if reason == "manual-cancel" {
+		e.Info.Outcome = event.Cancelled
 	}
 }
 

@@ -37,11 +37,13 @@ func TestClassify(t *testing.T) {
 	}{
 		{"exec", ls, `{"status":"failed","exitCode":null,"exitSignal":"SIGKILL","timedOut":true,"aggregated":"a"}`, "", true, "command.executed timed_out a"},
 		{"exec", ls, `{"status":"failed","exitCode":null,"exitReason":"spawn-error"}`, "no shell", true, "tool.failed failed"},
+		{"exec", ls, `{"status":"failed","exitCode":null,"durationMs":1009,"timedOut":true}`, "", true, "command.executed timed_out"},
+		{"exec", ls, `{"status":"failed","exitCode":null,"exitSignal":"SIGTERM","exitReason":"manual-cancel"}`, "", true, "command.executed cancelled"},
 		{"exec", ls, `{"status":"running","sessionId":"p","tail":"so far"}`, "", false, "command.executed"},
 		{"exec", ls, `{"status":"skipped"}`, "Skipped", true, "tool.completed cancelled"},
 		{"exec", ls, `{"status":"blocked"}`, "no", true, "tool.failed denied"},
 		{"exec", ls, `{"status":"approval-pending","approvalId":"a1"}`, "", false, "tool.completed unknown; approval.requested"},
-		{"exec", ls, `{"status":"failed","exitCode":null}`, "Exec denied (gateway id=a1, approval-timeout): ls", true, "tool.failed denied; approval.expired"},
+		{"exec", ls, `{"status":"failed","exitCode":null,"durationMs":0,"timedOut":true}`, "Exec denied (gateway id=a1, approval-timeout): ls", true, "tool.failed denied; approval.expired"},
 		{"exec", ls, `{"status":"failed","exitCode":null}`, "Exec denied (gateway id=a1, gateway-draining): ls", true, "tool.failed denied"},
 		// A command cannot pass for a refusal by printing one.
 		{"exec", ls, `{"status":"completed","exitCode":1,"aggregated":"Exec denied (id=a, user-denied)"}`, "", true, "command.executed failed exit=1 Exec denied (id=a, user-denied)"},

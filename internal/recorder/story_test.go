@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -226,4 +227,39 @@ func TestIncognitoKeepsNoContent(t *testing.T) {
 		text := e.Text()
 		return fmt.Sprint(e.Content.Retention, " ", text.Len(), " ", e.Content.Bytes > 0)
 	}, "metadata 0 true", "metadata 0 true", "metadata 0 true")
+}
+
+// A child that its own subagent's report wakes ends, and is reported on, under the id of that report's run.
+func TestASubagentOfASubagent(t *testing.T) {
+	s := &story{}
+	in := func(session string, tell func()) {
+		s.key = "agent:main:subagent:" + session
+		from := len(s.envelopes)
+		tell()
+		for i := from; i < len(s.envelopes); i++ {
+			s.envelopes[i] = bytes.Replace(s.envelopes[i], []byte(`"sessionId":"s"`), fmt.Appendf(nil, `"sessionId":%q`, session), 1)
+		}
+	}
+	spawn := func(run, person, child string) {
+		s.start(run, person)
+		s.hook("after_tool_call", fmt.Sprintf(`"toolName":"sessions_spawn","toolCallId":"c","runId":%q,`+
+			`"result":{"details":{"runId":"%[2]s-run","childSessionKey":"agent:main:subagent:%[2]s"}}`, run, child), ``)
+		s.lifecycle(run, `"phase":"end"`)
+	}
+	const wake = "announce:v1:agent:main:subagent:leaf:leaf-run"
+	const report = "announce:v1:agent:main:subagent:child:" + wake
+	in("top", func() { spawn("top-run", "ann", "child") })
+	in("child", func() {
+		spawn("child-run", "", "leaf")
+		s.start(wake, "")
+		s.exec(wake, "woken")
+		s.hook("subagent_ended", `"targetSessionKey":"agent:main:subagent:child","outcome":"ok"`, `,"runId":"`+wake+`"`)
+	})
+	in("top", func() { s.start(report, ""); s.exec(report, "told") })
+	s.expect(t, "command.executed subagent.stopped", func(e *event.Event) string {
+		if e.Subagent != nil {
+			return fmt.Sprint(e.Subagent.Run, " stopped for ", e.Sender.ID, " in ", e.Session.ID)
+		}
+		return fmt.Sprint(e.Command.Command, " for ", e.Sender.ID, " in ", e.Session.ID, " under ", e.Session.ParentID)
+	}, "woken for ann in child under top", "child-run stopped for ann in top", "told for ann in top under")
 }
