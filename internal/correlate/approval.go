@@ -60,13 +60,14 @@ func (c *Correlator) Answer(command *event.Event, sent event.Time, approval, dec
 }
 
 // findApproval names the approver, if one person's answer alone fits the decision.
-// The answer is kept for a while, since a rival one may still arrive.
-func (s *settling) findApproval(ch *chore) (done bool) {
+// An answer that fits is still kept for a while, since a rival one may arrive.
+func (s *settling) findApproval(ch *chore) (found bool) {
 	for _, action := range []event.Action{event.ApprovalAllowed, event.ApprovalDenied} {
 		for _, e := range s.find(Filter{Action: action, Since: ch.At - clockSkew, Until: ch.At + event.Hour}) {
 			if !ch.answers(e) {
 				continue
 			}
+			found = true
 			by := ch.Context.Sender
 			by.Basis = event.BasisMessage
 			if i := slices.IndexFunc(s.chores, func(rival chore) bool { return rival.answers(e) && !by.Is(&rival.Context.Sender) }); i >= 0 {
@@ -78,7 +79,7 @@ func (s *settling) findApproval(ch *chore) (done bool) {
 			}
 		}
 	}
-	return false
+	return found
 }
 
 // answers reports whether the attempt ch could have caused the decision e.

@@ -18,8 +18,11 @@ type life struct {
 	Private               bool       `json:",omitzero"`
 	Known                 bool       `json:",omitzero"` // all its ends are, so generations can be numbered
 	Started               bool       `json:",omitzero"` // the first generation's start is on record
+	ReadTo                event.Time `json:",omitzero"` // the time of the latest stored reply
 	Ends                  []end      `json:",omitempty"`
 }
+
+func lifeKey(session string) string { return "life/" + session }
 
 // An end closes one generation.
 type end struct {

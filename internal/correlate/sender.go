@@ -193,7 +193,7 @@ func (s *Session) admit(t *turn) {
 		if i < opener && p.At < s.Pending[opener].At-promptPatience {
 			continue
 		}
-		if i != opener && !p.System && !t.Sender.Is(&p.Sender) {
+		if i != opener && !t.Blind && !p.System && !t.Sender.Is(&p.Sender) {
 			t.Sender, t.Chat = ambiguous(t.Sender, p.Sender), commonChat(t.Chat, p.Chat)
 		}
 		if i >= opener && !t.Blind {

@@ -100,7 +100,7 @@ func (c *Correlator) Rewind(place string) {
 func (c *Correlator) session(source event.Source, ref Ref, p *progress) *Session {
 	l := &life{Started: true} // a signal without a session says nothing about any other
 	if ref.ID != "" {
-		l = Edit[life](c, "life/"+ref.ID)
+		l = Edit[life](c, lifeKey(ref.ID))
 	}
 	if source == event.Plugin {
 		l.Key, l.Agent = cmp.Or(ref.Key, l.Key), cmp.Or(ref.Agent, l.Agent)
@@ -192,15 +192,15 @@ func (s *Session) emit(e *event.Event, id event.ID, ctx *context) {
 	if s.copied && e.Evidence.Attestation == "" {
 		e.Derive(event.RecoveryForkCopy, event.ConfidenceHigh)
 	}
-	if !s.copied || !e.IsPatch() || s.c.holds(id) {
+	if !s.copied || !e.IsPatch() || s.c.holdsCopy(id) {
 		s.c.Emit(e)
 	}
 }
 
-// holds reports whether the output in hand has the event id.
-func (c *Correlator) holds(id event.ID) bool {
-	_, held := c.byID[id]
-	return held
+// holdsCopy reports whether the output in hand has the event id, and from a copy alone.
+func (c *Correlator) holdsCopy(id event.ID) bool {
+	i, held := c.byID[id]
+	return held && c.events[i].Evidence.Recovery == event.RecoveryForkCopy
 }
 
 // commonChat returns what is true of both places where people asked.

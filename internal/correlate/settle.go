@@ -9,8 +9,10 @@ import (
 
 const (
 	maxChores = 4096 // for one session
-	// A live sighting that the stores have not matched by now has no stored twin.
+	// A live sighting has no stored twin if its transcript has been read this far past it.
 	chorePatience = event.Hour
+	// OpenClaw keeps approvals for 30 days.
+	answerPatience = 31 * event.Day
 	// A tool's hook and its stored result lie within this of each other.
 	hookLag   = event.Second
 	noSession = ""
@@ -118,7 +120,7 @@ func (c *Correlator) Settle(session string, history History, through event.Time)
 		if ch.At > through {
 			left = append(left, ch)
 			c.wakeAt(session, ch.At)
-		} else if !s.try(&ch) && (through-ch.At < chorePatience || ch.Source == event.Poll) {
+		} else if !s.try(&ch, through) && !s.hopeless(&ch, through) {
 			left = append(left, ch)
 		}
 	}
@@ -136,7 +138,17 @@ type settling struct {
 	taken   map[event.ID]bool // stored events that have found their twin in this round
 }
 
-func (s *settling) try(ch *chore) (done bool) {
+// hopeless reports whether no store can still answer ch.
+func (s *settling) hopeless(ch *chore, through event.Time) bool {
+	if ch.Kind == findApproval {
+		return through-ch.At > answerPatience
+	}
+	return ch.Source != event.Poll && s.readTo()-ch.At > chorePatience
+}
+
+func (s *settling) readTo() event.Time { return Peek[life](s.c, lifeKey(s.id)).ReadTo }
+
+func (s *settling) try(ch *chore, through event.Time) (done bool) {
 	switch ch.Kind {
 	case findEntry:
 		return s.findEntry(ch)
@@ -147,7 +159,7 @@ func (s *settling) try(ch *chore) (done bool) {
 	case findOrphans:
 		return s.findOrphans(ch)
 	case findApproval:
-		return s.findApproval(ch)
+		return s.findApproval(ch) && through-ch.At > chorePatience
 	case findAudited:
 		return s.findAudited(ch)
 	}

@@ -242,6 +242,7 @@ func (s *Session) Reply(r Reply) {
 	}
 	s.declare(t, r.Anchor, r.Calls)
 	if s.source == event.Poll {
+		s.life.ReadTo = max(s.life.ReadTo, r.Entered)
 		s.rememberRun(t)
 		if t.Final && t.Turn.ID != "" {
 			s.SpentRun = t.Turn.ID

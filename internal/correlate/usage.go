@@ -107,6 +107,9 @@ func excess(total event.Usage, counted *event.Usage) *event.Usage {
 func (s *settling) findTokens(ch *chore) (done bool) {
 	since := ch.Context.At
 	if ch.Blind {
+		if s.readTo() < since {
+			return false // the lost signals may explain it, and only the transcript can tell
+		}
 		since -= event.Day
 	}
 	var counted event.Usage

@@ -22,6 +22,9 @@ const (
 	maxCost   = 1e6
 )
 
+// failedReply is the text that OpenClaw stores for a model call that gave none.
+const failedReply = "[assistant turn failed before producing content]"
+
 // message is a transcript message of any role.
 type message struct {
 	Role      string  `json:"role"`
@@ -156,7 +159,7 @@ func (m *message) reply(entry string, entered event.Time, run correlate.Run) (co
 		e.GenAI.Output = event.Said("reasoning", thinking)
 		r.Events = append(r.Events, e)
 	}
-	if said := m.Content.text(); said != "" {
+	if said := m.Content.text(); said != "" && said != failedReply {
 		e := m.modelEvent(event.AgentMessage, entered)
 		e.GenAI.Output = event.Said("text", said)
 		r.Events = append(r.Events, e)
