@@ -101,6 +101,7 @@ type Line struct {
 type Hints struct {
 	Name         string                // of the place, for people; a line's number follows it
 	Agent        string                `json:",omitzero"`
+	Previous     string                `json:",omitzero"` // the session whose key this one took over
 	Modified     event.Time            `json:",omitzero"`
 	Chats        map[string]event.Chat `json:",omitzero"`
 	Runs         []Span                `json:",omitzero"` // oldest first

@@ -41,6 +41,7 @@ type agentDatabase struct {
 
 type storedSession struct {
 	id, key, generation string
+	previous            string
 	created             event.Time
 	next                int64 // behind its last row
 }
@@ -102,14 +103,15 @@ func (a *agentDatabase) read(at *Position) (err error) {
 
 // sessions lists those that have rows, parents first, and notes all their keys and chats.
 func (a *agentDatabase) sessions() (sessions []storedSession, err error) {
-	generations, created := map[string]string{}, map[string]event.Time{}
+	generations, windows := map[string]string{}, map[string]storedSession{}
 	err = cmp.Or(
 		a.selectFrom("transcript_rewrite_watermarks", "session_id generation", "", func(s *sqlite.Stmt) error {
 			generations[s.ColumnText(0)] = s.ColumnText(1)
 			return nil
 		}),
-		a.selectFrom("session_windows", "session_id session_key created_at?", "", func(s *sqlite.Stmt) error {
-			a.keys[s.ColumnText(0)], created[s.ColumnText(0)] = s.ColumnText(1), event.Time(s.ColumnInt64(2))
+		a.selectFrom("session_windows", "session_id session_key created_at? previous_session_id?", "", func(s *sqlite.Stmt) error {
+			id, key := s.ColumnText(0), s.ColumnText(1)
+			a.keys[id], windows[id] = key, storedSession{key: key, created: event.Time(s.ColumnInt64(2)), previous: s.ColumnText(3)}
 			return nil
 		}),
 		// This hops from session to session in the index, where GROUP BY would visit every row.
@@ -118,7 +120,9 @@ func (a *agentDatabase) sessions() (sessions []storedSession, err error) {
 			SELECT id, (SELECT max(seq) FROM transcript_events WHERE session_id = id) FROM ids WHERE id IS NOT NULL`,
 			func(s *sqlite.Stmt) error {
 				id := s.ColumnText(0)
-				sessions = append(sessions, storedSession{id, a.keys[id], generations[id], created[id], s.ColumnInt64(1) + 1})
+				session := windows[id]
+				session.id, session.generation, session.next = id, generations[id], s.ColumnInt64(1)+1
+				sessions = append(sessions, session)
 				return nil
 			}),
 		a.selectFrom("conversations", "conversation_id kind? peer_id?", "", func(s *sqlite.Stmt) error {
@@ -139,7 +143,7 @@ func (a *agentDatabase) readSession(s storedSession) error {
 	}
 	place := Place{a.store, s.id}
 	c := &Chunk{Place: place, Restart: at.Next == 0, Hints: a.hints(a.store+", session "+s.id+", row ", s.id, "")}
-	c.Hints.Modified = s.created
+	c.Hints.Modified, c.Hints.Previous = s.created, s.previous
 	if at.Next > 0 && at.Next < s.next && saved.Open > 0 {
 		declaring, err := a.rows(s.id, saved.Open, saved.Open+1)
 		if err != nil {

@@ -103,12 +103,22 @@ func (im *Importer) resume(p Parsed, cursor *Cursor) {
 		}
 		return span.Run, span.Ended == 0
 	}
+	if p.Restart && startsWithCopies(p.entries) {
+		t.copiedFrom = text(cmp.Or(hints.Previous, cursor.Session))
+	}
 	if p.recall != nil {
 		t.recall(p.recall)
 		for _, id := range cursor.Answered {
 			t.takeCall(id, "")
 		}
 	}
+}
+
+// startsWithCopies reports whether a model answered before the session began. A rewind makes such
+// a session, without naming the one that it copied. A session's own first prompt may precede it too.
+func startsWithCopies(entries []*entry) bool {
+	reply := slices.IndexFunc(entries, func(e *entry) bool { return e != nil && e.Message != nil && e.Message.isModelCall() })
+	return reply > 0 && entries[0] != nil && entries[0].Type == "session" && entries[reply].Time != 0 && entries[reply].Time < entries[0].Time
 }
 
 func (im *Importer) applyLines(c *correlate.Correlator, p Parsed, cursor *Cursor) {
@@ -187,7 +197,7 @@ func applyRows(c *correlate.Correlator, rows *Rows, cursor *Cursor) {
 		cursor.Latest = max(cursor.Latest, row.Created, row.Resolved)
 	}
 	for _, row := range rows.Subagents {
-		if !c.Spawned(row.Run) {
+		if !c.Spawned(row.Run) && !c.Spawned(row.Key) { // a child that is woken again has a new run id
 			e := newEvent(event.SubagentStarted, row.Created)
 			e.Subagent, e.Raw.SubagentMode = &event.Subagent{Key: row.Key, Run: row.Run, Label: row.Label, Model: row.Model}, row.Mode
 			c.Subagent(event.Poll, e, isIncognito(row.Key))

@@ -47,6 +47,7 @@ type transcript struct {
 	place      string // names this copy of it in the saved state
 	key, agent text   // where the store knows them
 	header     transcriptHeader
+	copiedFrom text // the session whose entries it starts with, should the header not say
 
 	// runAt names the run of an entry that does not name its own.
 	runAt func(session string, at event.Time) (id string, unfinished bool)
@@ -75,8 +76,12 @@ func parentOf(parent text) text {
 	return text(sessionOfFile(string(parent)))
 }
 
+func (t *transcript) isCopied(at event.Time) bool {
+	return t.header.Parent != "" && at < t.header.Started
+}
+
 func (t *transcript) session(c *correlate.Correlator, at event.Time) (s *correlate.Session) {
-	if t.header.Parent != "" && at < t.header.Started {
+	if t.isCopied(at) {
 		s = c.Copied(t.place, correlate.Ref{ID: string(t.header.Parent)})
 	} else {
 		s = c.Stored(t.place, sessionRef(t.header.Session, t.key, t.agent))
@@ -102,7 +107,7 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 		return errUnknownEntry
 	}
 	if e.Type == "session" {
-		t.header = transcriptHeader{e.ID, at, parentOf(e.ParentSession)}
+		t.header = transcriptHeader{e.ID, at, cmp.Or(parentOf(e.ParentSession), t.copiedFrom)}
 	}
 	s, anchor := t.session(c, at), correlate.Anchor{Entry: string(e.ID), Time: at}
 	switch e.Type {
@@ -110,6 +115,9 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 		s.WorksIn(string(e.Cwd), "")
 		s.Start(newEvent(event.SessionStarted, at))
 	case "reset":
+		if t.isCopied(at) {
+			break // it may be from any ancestor, and must not end a generation of the parent
+		}
 		ended, started := newEvent(event.SessionEnded, at), newEvent(event.SessionStarted, at)
 		ended.Raw.EndReason, ended.Raw.NextSession = string(e.Reason), string(t.header.Session)
 		started.Raw.ResumedFrom = string(t.header.Session)
