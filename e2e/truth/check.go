@@ -171,7 +171,7 @@ func (c *checker) tool(call *ModelCall, tool *Tool) {
 	result := func(action event.Action, fits func(*event.Event) bool) {
 		c.claim(fmt.Sprintf("the right %s for %s %+v", action, tool.ID, tool.Args), step, joined, func(e *event.Event) bool {
 			return e.Info.Action == action && e.GenAI.Tool.Call.Request == request.Info.ID && e.Tool.Name == name &&
-				e.Command.Command == request.Command.Command && fits(e)
+				unmasked(e.Command.Command) == unmasked(tool.Args.Command) && fits(e)
 		})
 	}
 	file := func(action event.Action, operation, path, previous string) {

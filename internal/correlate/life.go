@@ -131,6 +131,9 @@ func (s *Session) End(e *event.Event, how Ending) {
 		s.emitLoose(e, ctx)
 	case Retired:
 		s.emit(e, event.NewID(0, s.id, "end"), ctx)
+		if s.source != event.Plugin {
+			return // the plugin may still have a backlog from before the end
+		}
 		s.c.Delete(liveKey(s.id))
 		if s.c.SessionOfKey(s.life.Key) == s.id {
 			s.c.Delete("key/" + s.life.Key)
