@@ -15,6 +15,8 @@ const REPLY = new Set(["terminalReply"]);
 const LLM_INPUT = ["runId", "sessionId", "provider", "model"];
 const TRANSCRIPT = ["sessionId", "sessionFile", "sessionKey", "agentId", "runId", "messageId", "messageSeq", "message"];
 const AGENT_EVENT = ["runId", "sessionId", "sessionKey", "agentId", "stream", "ts", "data"];
+const ENRICHMENT = ["pluginId", "schema", "version", "context"];
+const MAX_ENRICHMENT = 8192;
 const PHASES = new Set(["start", "model", "end", "error", "fallback_step", "waiting-approval", "approval-resolved"]);
 
 /**
@@ -76,8 +78,19 @@ export const context = (ctx) => only(ctx, CONTEXT);
 /** @type {Picker} */
 export const transcriptUpdate = (update) => (update.message ? only(update, TRANSCRIPT) : undefined);
 
+/**
+ * Another plugin's context for a run. It is bounded here, so that it cannot crowd the queue.
+ * @type {Picker}
+ */
+function enrichment(event) {
+  const data = only(event.data, ENRICHMENT);
+  const fits = JSON.stringify(data).length <= MAX_ENRICHMENT;
+  return { ...only(event, AGENT_EVENT), data: fits ? data : { pluginId: data.pluginId, tooLarge: true } };
+}
+
 /** @type {Picker} */
 export function agentEvent(event) {
+  if (event.stream?.endsWith(".clawtrail")) return enrichment(event);
   const wanted = event.stream === "lifecycle" ? PHASES.has(event.data?.phase) : event.stream === "approval";
   if (!wanted) return undefined;
   const picked = only(event, AGENT_EVENT);

@@ -73,13 +73,19 @@ func (a *app) rootCommand() *cobra.Command {
 		a.statusCommand(),
 		a.serveCommand(),
 		a.syncCommand(),
+		runCommand(),
 		submitCommand(),
+		captureCommand(),
 	)
 	group("Read",
 		a.eventsCommand(),
 		a.showCommand(),
 		a.sessionsCommand(),
 		a.usageCommand(),
+	)
+	group("Detect",
+		a.scanCommand(),
+		a.rulesCommand(),
 	)
 	group("Prove",
 		a.checkpointCommand(),

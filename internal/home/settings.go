@@ -11,8 +11,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/clawtrail/clawtrail/internal/intake"
+	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/redact"
 	"github.com/clawtrail/clawtrail/internal/report"
+	"github.com/clawtrail/clawtrail/internal/rules"
 )
 
 // SettingsName is the settings file in a home.
@@ -22,7 +24,10 @@ const SettingsName = "config.toml"
 type Settings struct {
 	redact.Settings
 	report.Config
-	Intake intake.Producers `toml:"intake"`
+	Rules      rules.Settings      `toml:"rules"`
+	Intake     intake.Producers    `toml:"intake"`
+	Enrichment openclaw.Publishers `toml:"enrichment"`
+	Capture    bool                `toml:"capture"`
 }
 
 // Settings reads d's settings. No file means the defaults.
@@ -52,7 +57,9 @@ func (d Dir) Settings() (*Settings, error) {
 func (s *Settings) validate() error {
 	return errors.Join(
 		s.Validate(),
+		s.Rules.Validate(),
 		s.Intake.Validate(),
+		s.Enrichment.Validate(),
 		s.Check(),
 	)
 }

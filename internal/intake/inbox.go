@@ -172,7 +172,9 @@ func (in *Inbox) refuse(info fs.FileInfo, reason string, cause error, data []byt
 // Conflict refuses an item whose id is on record with other content.
 func (in *Inbox) Conflict(item Item) Item {
 	data, _ := in.folder.read(item.info) // the reason stands without it
-	return in.refuse(item.info, "id_reused", errors.New("another envelope has its id"), data)
+	refused := in.refuse(item.info, "id_reused", errors.New("another envelope has its id"), data)
+	refused.Event.Content.Retention = item.Event.Content.Retention
+	return refused
 }
 
 // Remove deletes the files of items that are on record, and returns once that is on disk.

@@ -57,7 +57,7 @@ func (f *Feed) do(step func(*correlate.Correlator), then func(error)) error {
 	}
 	c := r.currentCorrelator(f.era)
 	step(c)
-	out, err := c.Drain()
+	out, err := r.drain(c, f.Version)
 	if err != nil {
 		r.failures.Add(1)
 		return err
@@ -100,13 +100,33 @@ func (r *Recorder) prepare(g *group, events []*event.Event, version string) {
 	defer close(g.ready)
 	g.batch.Entries = make([]ledger.Entry, len(events))
 	for i, e := range events {
-		if !e.IsPatch() {
-			e.Endpoint, e.Harness.Version = r.endpoint, version
+		r.stamp(e, version)
+		if g.batch.Entries[i], g.err = r.encode(e); g.err != nil {
+			// It would fail again each time that its source resent it.
+			lost := ownEvent(event.Gap, event.Now(), e.Info.ID.String())
+			lost.Severity, lost.Message = event.SeverityHigh, "an event could not be encoded"
+			lost.Health = &event.Health{Component: "recorder", Reason: "unencodable", Place: e.Info.ID.String(), Count: new(int64(1))}
+			if g.batch.Entries[i], g.err = r.encode(lost); g.err != nil {
+				return
+			}
 		}
-		r.redactor.Apply(e)
-		if g.batch.Entries[i], g.err = ledger.NewEntry(e); g.err != nil {
-			return
+	}
+}
+
+func (r *Recorder) encode(e *event.Event) (entry ledger.Entry, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errPanic
 		}
+	}()
+	r.redactor.Apply(e)
+	return ledger.NewEntry(e)
+}
+
+// stamp says where e was recorded.
+func (r *Recorder) stamp(e *event.Event, version string) {
+	if !e.IsPatch() {
+		e.Endpoint, e.Harness.Version = r.endpoint, version
 	}
 }
 

@@ -2,21 +2,21 @@ package recorder
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
-	"github.com/clawtrail/clawtrail/internal/openclaw"
 )
 
 // The ingest protocol's version and limits, as in docs/protocol.md.
@@ -24,10 +24,9 @@ const (
 	protocolVersion = 1
 	maxHello        = 4 << 10
 	helloTimeout    = 10 * time.Second
-	maxEnvelope     = 16 << 20
 	maxConnections  = 32
-	stepBytes       = 1 << 20 // of envelopes, to one step
-	stepEnvelopes   = 4096
+	maxRecentBoots  = 256 // connected, or within their grace
+	maxOldBoots     = 64  // remembered after that
 )
 
 const (
@@ -48,7 +47,9 @@ type hello struct {
 
 // ingest serves the producers' connections.
 type ingest struct {
-	r *Recorder
+	r            *Recorder
+	budget       budget
+	captureEnded atomic.Bool
 
 	mu        sync.Mutex
 	connected map[string]int       // connections by boot
@@ -57,7 +58,7 @@ type ingest struct {
 }
 
 func newIngest(r *Recorder) *ingest {
-	return &ingest{r: r, connected: map[string]int{}, left: map[string]time.Time{}, started: time.Now()}
+	return &ingest{r: r, budget: newBudget(), connected: map[string]int{}, left: map[string]time.Time{}, started: time.Now()}
 }
 
 func (in *ingest) serve(_ context.Context, conn net.Conn) {
@@ -78,8 +79,10 @@ func (in *ingest) converse(conn net.Conn) error {
 	if err != nil {
 		return err
 	}
-	in.track(h.Boot, 1)
-	defer in.track(h.Boot, -1)
+	if err := in.arrive(h.Boot); err != nil {
+		return err
+	}
+	defer in.leave(h.Boot)
 	if h.Gateway {
 		if err := in.reap(true); err != nil {
 			return err
@@ -90,27 +93,34 @@ func (in *ingest) converse(conn net.Conn) error {
 	feed.Version = h.Version
 	acks := startAcks(conn)
 	defer acks.stop()
-	// step runs change on the producer, and acknowledges where that leaves it once it is on disk.
-	step := func(change func(*correlate.Correlator, *Producer)) error {
+	// step runs change on the producer. Once that is on disk it acknowledges where it leaves it, and in any case it calls release.
+	step := func(release func(), change func(*correlate.Correlator, *Producer)) error {
 		var seq int64
-		return feed.do(func(c *correlate.Correlator) {
+		err := feed.do(func(c *correlate.Correlator) {
 			p := correlate.Edit[Producer](c, key)
 			change(c, p)
 			seq = p.Seq
-		}, func(err error) { acks.send(seq, err) })
+		}, func(err error) {
+			release()
+			acks.send(seq, err)
+		})
+		if err != nil {
+			release()
+		}
+		return err
 	}
-	err = step(func(_ *correlate.Correlator, p *Producer) {
+	err = step(func() {}, func(_ *correlate.Correlator, p *Producer) {
 		p.Boot, p.PID, p.Version, p.Gateway, p.ConversationAccess = h.Boot, h.PID, h.Version, h.Gateway, h.ConversationAccess
 		if p.LastSeen = event.Now(); p.FirstSeen == 0 {
 			p.FirstSeen = p.LastSeen
 		}
 	})
+	reader := lineReader{in.budget, conn, lines, func(line []byte) { in.capture(h.Version, line) }}
 	for err == nil {
 		var envelopes []received
-		if envelopes, err = readEnvelopes(lines); len(envelopes) > 0 {
-			if refused := step(func(c *correlate.Correlator, p *Producer) { p.take(c, envelopes) }); refused != nil {
-				err = refused
-			}
+		var release func()
+		if envelopes, release, err = reader.next(); err == nil {
+			err = step(release, func(c *correlate.Correlator, p *Producer) { p.take(c, envelopes, in.r.settings.Enrichment) })
 		}
 	}
 	if failed := feed.Wait(); failed != nil {
@@ -133,38 +143,28 @@ func readHello(conn net.Conn) (h hello, lines *bufio.Reader, err error) {
 	case !validBoot.MatchString(h.Boot) || len(h.Version) > 64:
 		err = errors.New("the handshake has no valid boot id or version")
 	default:
-		lines = bufio.NewReaderSize(first, 256<<10)
+		lines = bufio.NewReaderSize(first, lineBuffer)
 	}
 	return h, lines, err
 }
 
-// readEnvelopes waits for one envelope, and returns it with all that have arrived behind it.
-func readEnvelopes(lines *bufio.Reader) (envelopes []received, err error) {
-	for size := 0; size < stepBytes && len(envelopes) < stepEnvelopes; {
-		if buffered, _ := lines.Peek(lines.Buffered()); len(envelopes) > 0 && bytes.IndexByte(buffered, '\n') < 0 {
-			break
-		}
-		line, err := readLine(lines, maxEnvelope)
-		if errors.Is(err, errTooLong) {
-			if err := skipLine(lines); err != nil {
-				return envelopes, err
-			}
-			return append(envelopes, received{new(openclaw.Envelope), errTooLong}), nil
-		} else if err != nil {
-			return envelopes, err
-		}
-		if size += len(line); len(bytes.TrimSpace(line)) > 0 {
-			envelope, err := openclaw.ParseEnvelope(line)
-			envelopes = append(envelopes, received{envelope, err})
-		}
-	}
-	return envelopes, nil
-}
-
-func (in *ingest) track(boot string, change int) {
+// arrive counts a connection of boot, unless that is new and there have been too many.
+func (in *ingest) arrive(boot string) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.connected[boot] += change; in.connected[boot] == 0 {
+	maps.DeleteFunc(in.left, func(_ string, at time.Time) bool { return time.Since(at) > reconnectGrace })
+	if _, known := in.left[boot]; !known && in.connected[boot] == 0 && len(in.left)+len(in.connected) >= maxRecentBoots {
+		return fmt.Errorf("more than %d processes have connected within %v", maxRecentBoots, reconnectGrace)
+	}
+	in.connected[boot]++
+	delete(in.left, boot)
+	return nil
+}
+
+func (in *ingest) leave(boot string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.connected[boot]--; in.connected[boot] == 0 {
 		delete(in.connected, boot)
 		in.left[boot] = time.Now()
 	}
@@ -188,18 +188,19 @@ func (in *ingest) reap(gatewayReplaced bool) error {
 	err := feed.Do(func(c *correlate.Correlator) {
 		var all []Producer
 		all, listErr = producers(in.r.reader)
+		gateways := 0
 		for i, saved := range all {
+			if saved.Gateway {
+				gateways++
+			}
 			key := producerPrefix + saved.Boot
 			connected, silent := in.silence(saved.Boot)
 			switch gone := correlate.Peek[Producer](c, key).Gone; {
 			case connected:
 			case !gone && (silent > reconnectGrace || gatewayReplaced && saved.Gateway):
 				correlate.Edit[Producer](c, key).vanish(c)
-			case gone && i > 0 && (event.Now()-saved.LastSeen > producerMemory || !saved.Gateway && i >= maxConnections):
+			case gone && i > 0 && (event.Now()-saved.LastSeen > producerMemory || i >= maxOldBoots && (!saved.Gateway || gateways > maxOldBoots)):
 				c.Delete(key)
-				in.mu.Lock()
-				delete(in.left, saved.Boot)
-				in.mu.Unlock()
 			}
 		}
 	})

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,6 +16,8 @@ import (
 )
 
 const producerPrefix = "producer/"
+
+var errPanic = errors.New("it met a fault in clawtrail")
 
 // Producer is one boot of a process that runs the plugin.
 type Producer struct {
@@ -53,7 +56,7 @@ type received struct {
 }
 
 // take records the envelopes that p has not sent before.
-func (p *Producer) take(c *correlate.Correlator, envelopes []received) {
+func (p *Producer) take(c *correlate.Correlator, envelopes []received, publishers openclaw.Publishers) {
 	var unreadable *event.Event
 	for _, in := range envelopes {
 		seq := cmp.Or(in.Seq, p.Seq+1)
@@ -80,11 +83,26 @@ func (p *Producer) take(c *correlate.Correlator, envelopes []received) {
 			loss := in.Loss()
 			p.gap(c, in.At(), loss, fmt.Sprintf("the plugin dropped %d envelopes", *loss.Count))
 		default:
-			if err := openclaw.Live(c, correlate.Stream{Boot: p.Boot, Breaks: p.Breaks, Since: p.LastBreak}, in.Envelope); err != nil {
+			if err := p.understand(c, in.Envelope, publishers); err != nil {
 				c.Emit(p.gapEvent(in.At(), event.Health{Reason: "not_understood", Count: new(int64(1))}, "an envelope was not recorded in full: "+err.Error()))
 			}
 		}
 	}
+}
+
+// understand passes an envelope to the correlator. A panic is an error, or the plugin would send it again for ever.
+func (p *Producer) understand(c *correlate.Correlator, env *openclaw.Envelope, publishers openclaw.Publishers) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errPanic
+		}
+	}()
+	stream := correlate.Stream{Boot: p.Boot, Breaks: p.Breaks, Since: p.LastBreak}
+	if env.IsEnrichment() {
+		publishers.Enrich(c, stream, env)
+		return nil
+	}
+	return openclaw.Live(c, stream, env)
 }
 
 // gap records that envelopes were lost, which breaks p's stream.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -25,6 +26,9 @@ func Summarize(e *event.Event) Summary {
 	verb, object := describe(e)
 	if object == "" && e.Content.Retention == event.Metadata && e.Content.Bytes > 0 {
 		object = "(" + humanize.Bytes(uint64(e.Content.Bytes)) + ", not kept)"
+	}
+	if e.Evidence.Attestation == event.Claimed {
+		verb, object = "claim", join(" ", "by "+e.Evidence.Producer+":", verb, object)
 	}
 	return Summary{verb, object, result(e)}
 }
@@ -59,6 +63,8 @@ func describe(e *event.Event) (verb, object string) {
 		return "spawned", cmp.Or(child.Label, child.Key)
 	case event.SubagentStopped:
 		return "subagent", join(" ", "ended:", cmp.Or(child.Label, ShortID(child.Run), child.Key))
+	case event.TurnEnriched:
+		return "context", gjson.GetBytes(e.Raw.OpenClaw, "event.context").Raw
 	case event.TokenUsage:
 		return "used", tokens(e)
 	case event.SessionError:
@@ -67,6 +73,8 @@ func describe(e *event.Event) (verb, object string) {
 		return "failover", join(" → ", e.GenAI.Request.Model, model(e))
 	case event.SessionStarted, event.SessionEnded, event.SessionCompacted:
 		return "session", join(" ", ShortID(e.Session.ID), strings.TrimPrefix(string(e.Info.Action), "session."), bracket(e.Raw.EndReason))
+	case event.FindingRaised:
+		return "finding", join(": ", join(" ", string(e.Severity), cmp.Or(e.Policy, &event.Policy{}).ID), call(e))
 	case event.Gap:
 		return "gap", trouble(health, cmp.Or(counted(health.Count, " lost"), "size unknown"))
 	case event.CapabilityDrift:
@@ -176,6 +184,7 @@ func Caveats(e *event.Event) (notes []string) {
 	}
 	evidence := &e.Evidence
 	note(evidence.Attestation == event.Derived, join(", ", join(": ", "derived", words(evidence.Recovery)), string(evidence.Confidence)+" confidence"))
+	note(evidence.Attestation == event.Claimed, "only the word of "+evidence.Producer)
 	note(e.Sender.Basis == event.BasisAmbiguous, join(": ", "sender ambiguous", strings.Join(e.Sender.Candidates, " or ")))
 	note(e.Sender.Basis == event.BasisMessage, "sender derived from the one message that fits")
 	note(e.Approval != nil && e.Approval.By.ID != "", "approver derived from their /approve message")
