@@ -35,13 +35,15 @@ func (c *Correlator) adopt(child *event.Subagent, parent origin) {
 	c.postpone(parent.Session, chore{Kind: findOrphans, At: parent.At, ID: event.NewID(0, child.Run), Run: child.Run})
 }
 
-// Spawned reports whether the turn that spawned a child run is on record.
-func (c *Correlator) Spawned(run string) bool { return Peek[origin](c, originKey(run)).Session != "" }
+// Spawned reports whether the turn that spawned a child, given by its run or its session key, is on record.
+func (c *Correlator) Spawned(child string) bool {
+	return Peek[origin](c, originKey(child)).Session != ""
+}
 
 // Subagent records an event about a child run that does not say which turn spawned it.
 func (c *Correlator) Subagent(source event.Source, e *event.Event, private bool) {
 	// A child that is woken again, as by its own subagent's report, ends under the id of its last run.
-	if Peek[origin](c, originKey(e.Subagent.Run)).Session == "" && e.Info.Action == event.SubagentStopped {
+	if !c.Spawned(e.Subagent.Run) && e.Info.Action == event.SubagentStopped {
 		e.Subagent.Run = cmp.Or(Peek[origin](c, originKey(e.Subagent.Key)).Child, e.Subagent.Run)
 	}
 	if parent := Peek[origin](c, originKey(e.Subagent.Run)); parent.Session != "" {

@@ -134,6 +134,8 @@ func (m *message) prompt(entry string, entered event.Time) correlate.Prompt {
 		if trigger := event.Trigger(m.Provenance.SourceTool); trigger.Unattended() {
 			p.Trigger = trigger
 		}
+	case m.Provenance.SourceTool == "subagent_announce" && strings.HasSuffix(string(m.IdempotencyKey), wakeSuffix+":user"):
+		p.System = true
 	case m.Provenance.Kind != "inter_session":
 		via := &m.Meta.Transport
 		e.Sender = person(via.Channel, m.Meta.Identity.AccountID, m.Meta.SenderID, event.BasisNative)

@@ -13,6 +13,9 @@ import (
 // webChat is the channel of the gateway's own clients, whose "sender" is a program and not a person.
 const webChat = "webchat"
 
+// wakeSuffix ends the id of a run in which a subagent goes on, once its own subagents are done.
+const wakeSuffix = ":wake"
+
 var incognitoKey = regexp.MustCompile(`(?i)^\s*agent:[^:]+:(dashboard|subagent|internal-session-effects):incognito-`)
 
 func isIncognito(key string) bool {
@@ -84,7 +87,8 @@ func runOf(id, key text) correlate.Run {
 		run.Trigger = event.TriggerSubagent
 	}
 	if strings.HasPrefix(run.ID, "announce:") {
-		run.Trigger, run.ReportsOn = event.TriggerSubagent, run.ID[strings.LastIndexByte(run.ID, ':')+1:]
+		last := strings.TrimSuffix(run.ID, wakeSuffix)
+		run.Trigger, run.ReportsOn = event.TriggerSubagent, last[strings.LastIndexByte(last, ':')+1:]
 		// The id is "announce:v1:<child's key>:<child's last run>", and that run may itself be a report.
 		if key, _, nested := strings.Cut(strings.TrimPrefix(run.ID, "announce:v1:"), ":announce:"); nested {
 			run.ReportsOn = key

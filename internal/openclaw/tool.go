@@ -232,6 +232,8 @@ func (c *toolCall) fail(e *event.Event, r *toolResult) {
 	e.Info.Action, e.Info.Outcome, e.Severity = event.ToolFailed, event.Failed, event.SeverityHigh
 	if status := r.details.get("status").Str; status == "blocked" || status == "forbidden" {
 		e.Info.Outcome = event.Denied
+	} else if len(r.details) == 0 && r.failure() == "Aborted" { // its turn was stopped; how far it got is not said
+		e.Info.Outcome = event.Cancelled
 	}
 	e.Error = event.Error{Type: cmp.Or(r.details.get("failureKind").Str, r.details.get("deniedReason").Str), Message: r.failure()}
 	e.GenAI.Tool.Call.Arguments, e.Raw.OpenClaw = c.arguments(), r.raw(false, "aggregated", "error")

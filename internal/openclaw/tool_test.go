@@ -39,6 +39,7 @@ func TestClassify(t *testing.T) {
 		{"exec", ls, `{"status":"failed","exitCode":null,"exitReason":"spawn-error"}`, "no shell", true, "tool.failed failed"},
 		{"exec", ls, `{"status":"failed","exitCode":null,"durationMs":1009,"timedOut":true}`, "", true, "command.executed timed_out"},
 		{"exec", ls, `{"status":"failed","exitCode":null,"exitSignal":"SIGTERM","exitReason":"manual-cancel"}`, "", true, "command.executed cancelled"},
+		{"exec", ls, `{}`, "Aborted", true, "tool.failed cancelled"},
 		{"exec", ls, `{"status":"running","sessionId":"p","tail":"so far"}`, "", false, "command.executed"},
 		{"exec", ls, `{"status":"skipped"}`, "Skipped", true, "tool.completed cancelled"},
 		{"exec", ls, `{"status":"blocked"}`, "no", true, "tool.failed denied"},

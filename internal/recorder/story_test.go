@@ -229,7 +229,7 @@ func TestIncognitoKeepsNoContent(t *testing.T) {
 	}, "metadata 0 true", "metadata 0 true", "metadata 0 true")
 }
 
-// A child that its own subagent's report wakes ends, and is reported on, under the id of that report's run.
+// A child that is woken when its own subagent is done ends, and is reported on, under the id of that last run.
 func TestASubagentOfASubagent(t *testing.T) {
 	s := &story{}
 	in := func(session string, tell func()) {
@@ -246,12 +246,16 @@ func TestASubagentOfASubagent(t *testing.T) {
 			`"result":{"details":{"runId":"%[2]s-run","childSessionKey":"agent:main:subagent:%[2]s"}}`, run, child), ``)
 		s.lifecycle(run, `"phase":"end"`)
 	}
-	const wake = "announce:v1:agent:main:subagent:leaf:leaf-run"
+	const told = "announce:v1:agent:main:subagent:leaf:leaf-run"
+	const wake = "announce:v1:agent:main:subagent:child:child-run:wake"
 	const report = "announce:v1:agent:main:subagent:child:" + wake
 	in("top", func() { spawn("top-run", "ann", "child") })
 	in("child", func() {
 		spawn("child-run", "", "leaf")
+		s.start(told, "")
+		s.exec(told, "told")
 		s.start(wake, "")
+		s.entry(`"role":"user","content":"go on","idempotencyKey":"` + wake + `:user","provenance":{"kind":"inter_session","sourceTool":"subagent_announce"}`)
 		s.exec(wake, "woken")
 		s.hook("subagent_ended", `"targetSessionKey":"agent:main:subagent:child","outcome":"ok"`, `,"runId":"`+wake+`"`)
 	})
@@ -261,5 +265,5 @@ func TestASubagentOfASubagent(t *testing.T) {
 			return fmt.Sprint(e.Subagent.Run, " stopped for ", e.Sender.ID, " in ", e.Session.ID)
 		}
 		return fmt.Sprint(e.Command.Command, " for ", e.Sender.ID, " in ", e.Session.ID, " under ", e.Session.ParentID)
-	}, "woken for ann in child under top", "child-run stopped for ann in top", "told for ann in top under")
+	}, "told for ann in child under top", "woken for ann in child under top", "child-run stopped for ann in top", "told for ann in top under")
 }
