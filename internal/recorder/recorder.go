@@ -19,6 +19,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/redact"
+	"github.com/clawtrail/clawtrail/internal/rules"
 )
 
 // Options says what to record and where.
@@ -38,6 +39,7 @@ type Recorder struct {
 	// mu orders the correlator's outputs into the queue.
 	mu         sync.Mutex
 	correlator *correlate.Correlator
+	detector   *rules.Detector
 	reader     *ledger.Reader // the correlator's
 	era        int64          // in which the correlator was made
 	last       *group         // the latest in the queue

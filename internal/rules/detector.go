@@ -45,7 +45,13 @@ func actionOf(e *event.Event) event.ID {
 	return e.Info.ID
 }
 
-func raisedKey(session string) string { return "findings/" + session }
+// stateKey names state of e's session. What a sandbox claims of a session is
+// kept apart, so that it cannot use up or push out what was observed.
+func stateKey(kind string, e *event.Event) string {
+	return "rules/" + kind + "/" + e.Evidence.Producer + "/" + e.Session.ID
+}
+
+const raisedKind = "raised"
 
 // A view is a stream in which each session's events come in order. Each has
 // its own trails, and would come to the same findings alone.
@@ -56,8 +62,6 @@ const (
 	stored view = "stored" // OpenClaw's transcripts
 	merged view = "merged" // the ledger
 )
-
-func trailsKey(session string, v view) string { return "steps/" + string(v) + "/" + session }
 
 // Detector turns events into findings. It serves one goroutine at a time.
 type Detector struct {
@@ -109,7 +113,7 @@ func (d *Detector) inspect(out []*event.Event, e *event.Event, memory Memory, v 
 				continue
 			}
 			m.Key = r.key(&d.engine.subject, d.secret)
-			state, name := memory.Edit(trailsKey(e.Session.ID, v)), r.ID+" "+strconv.Itoa(r.Version)
+			state, name := memory.Edit(stateKey(string(v), e)), r.ID+" "+strconv.Itoa(r.Version)
 			if state.Trails == nil {
 				state.Trails = map[string]trail{}
 			}
@@ -124,7 +128,7 @@ func (d *Detector) inspect(out []*event.Event, e *event.Event, memory Memory, v 
 
 // raise appends the finding that e completes, unless it is on record from e's source.
 func raise(out []*event.Event, r *Rule, e *event.Event, chain []mark, memory Memory, v view) []*event.Event {
-	state, action := memory.Edit(raisedKey(e.Session.ID)), actionOf(e)
+	state, action := memory.Edit(stateKey(raisedKind, e)), actionOf(e)
 	i := slices.IndexFunc(state.Raised, func(old raised) bool { return old.Action == action && old.Rule == r.ID })
 	if i < 0 {
 		fresh := raised{Rule: r.ID, Action: action, Time: cmp.Or(chain[len(chain)-1].Time, event.Now())}
@@ -156,6 +160,9 @@ func about(e *event.Event, id event.ID) *event.Event {
 	f := &event.Event{Info: event.Info{ID: id}, Sender: e.Sender, Chat: e.Chat, Session: e.Session, Turn: e.Turn}
 	f.GenAI.Agent, f.GenAI.Conversation, f.Session.Directory = e.GenAI.Agent, e.GenAI.Conversation, ""
 	f.Evidence.Sources, f.Evidence.Missing.Sender = e.Evidence.Sources, e.Evidence.Missing.Sender
+	if e.Evidence.Attestation == event.Claimed {
+		f.Evidence = e.Evidence
+	}
 	if e.Content.Retention == event.Metadata {
 		f.Content.Retention = event.Metadata
 	}
@@ -167,7 +174,7 @@ func passOn(out []*event.Event, patch *event.Event, memory Memory) []*event.Even
 	if patch.Sender.Basis == "" && patch.Turn == (event.Turn{}) {
 		return out
 	}
-	for _, record := range memory.Peek(raisedKey(patch.Session.ID)).Raised {
+	for _, record := range memory.Peek(stateKey(raisedKind, patch)).Raised {
 		if record.Action == patch.Info.ID {
 			out = append(out, about(patch, record.id()))
 		}
@@ -179,7 +186,7 @@ func passOn(out []*event.Event, patch *event.Event, memory Memory) []*event.Even
 func rename(out []*event.Event, e *event.Event, memory Memory) []*event.Event {
 	from, to := e.Info.Replaces, e.Info.ID
 	for _, v := range []view{live, stored} {
-		key := trailsKey(e.Session.ID, v)
+		key := stateKey(string(v), e)
 		for name, t := range memory.Peek(key).Trails {
 			if i := slices.IndexFunc(t, func(m mark) bool { return m.Event == from }); i >= 0 {
 				memory.Edit(key).Trails[name][i].Event = to
@@ -187,7 +194,7 @@ func rename(out []*event.Event, e *event.Event, memory Memory) []*event.Event {
 		}
 	}
 
-	key := raisedKey(e.Session.ID)
+	key := stateKey(raisedKind, e)
 	concerned := func(r raised) bool { return r.Action == from || slices.Contains(r.Events, from) }
 	for slices.ContainsFunc(memory.Peek(key).Raised, concerned) && from != to {
 		state := memory.Edit(key)

@@ -1,7 +1,7 @@
 id: download-piped-to-shell
 version: 1
 title: Download run unseen
-severity: high
+severity: medium
 status: stable
 posture: enforce-capable
 taxonomy:
