@@ -19,7 +19,7 @@ func (a *app) scanCommand() *cobra.Command {
 		Use:   "scan",
 		Short: "Run rules over the recorded history",
 		Long: "Run the rules in force, or those given, over recorded events, and print the findings, oldest first.\n" +
-			"Nothing is recorded. The filters choose the events, except --severity, which chooses the findings.\n\n" +
+			"Nothing is recorded. The filters choose the events, except --severity, which chooses the rules.\n\n" +
 			"A scan reads only the text that was kept. What the recorder found in the whole text is listed by\n" +
 			"'clawtrail events --action finding'.",
 		Example: `  clawtrail scan --since 7d
@@ -46,6 +46,8 @@ func (a *app) scanCommand() *cobra.Command {
 			if len(pack.Rules) == 0 {
 				return errors.New("there are no rules to run")
 			}
+			pack.Rules = slices.DeleteFunc(pack.Rules, func(rule *rules.Rule) bool { return rule.Severity.Rank() < r.query.Severity.Rank() })
+			r.query.Severity = ""
 			s := &scan{reading: r, asJSON: *asJSON, found: map[event.Severity]int64{}}
 			if err := s.run(pack.Rules, settings.Mutes); err != nil {
 				return err
@@ -79,22 +81,17 @@ func (s *scan) run(list []*rules.Rule, mutes []rules.Mute) error {
 	}
 	t := s.out.table(column{title: "TIME"}, column{title: "EVENT"}, column{title: "SEVERITY"}, column{title: "RULE"},
 		column{title: "WHO ASKED", least: 14, most: 32}, column{title: "WHAT", least: 24, most: max(s.out.width, excerptWidth)})
-	least := s.query.Severity
-	s.query.Severity = ""
 	for e, err := range s.Events(s.query) {
 		if err != nil {
 			return err
 		}
 		s.count(e.Event)
 		for _, f := range scanner.Scan(e.Event) {
-			s.found[f.Severity]++
-			switch {
-			case f.Severity.Rank() < least.Rank():
-			case s.asJSON:
+			if s.found[f.Severity]++; s.asJSON {
 				f.Endpoint, f.Harness = e.Endpoint, e.Harness
 				f.Complete()
 				err = printJSON(s.out, f)
-			default:
+			} else {
 				t.add(cell{s.Local(f.Time).Format("2006-01-02 15:04:05"), faint}, cell{e.Info.ID.Short(), faint},
 					cell{string(f.Severity), lookOf(f)}, cell{text: f.Policy.ID}, cell{s.Who(f), cyan},
 					cell{text: cmp.Or(report.Summarize(e.Event).Object, f.Policy.Name)})

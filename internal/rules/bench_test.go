@@ -18,7 +18,7 @@ var (
 
 func rulesToMeasure(b *testing.B) []*Rule {
 	if *benchRules == "" {
-		return ours().Rules
+		return Builtin().Rules
 	}
 	pack := Read(*benchRules)
 	if pack.Problems != nil {
@@ -29,13 +29,15 @@ func rulesToMeasure(b *testing.B) []*Rule {
 
 func BenchmarkLoad(b *testing.B) {
 	for b.Loop() {
-		engineOf(b, Builtin().Rules...)
+		var p Pack
+		p.read(builtin, "builtin", "")
+		engineOf(b, p.Rules...)
 	}
 }
 
 // BenchmarkEvents checks that the engine and plain evaluation agree on the events, and times both.
 func BenchmarkEvents(b *testing.B) {
-	rules, events := rulesToMeasure(b), examples(b, ours().Rules)
+	rules, events := rulesToMeasure(b), examples(b, Builtin().Rules)
 	if *benchHome != "" {
 		reader, err := ledger.Open(*benchHome)
 		must(b, err)
@@ -69,7 +71,7 @@ func BenchmarkEvents(b *testing.B) {
 
 // BenchmarkMatch times single decisions, from a cold start, on commands that are nearly all dangerous.
 func BenchmarkMatch(b *testing.B) {
-	g, events := engineOf(b, rulesToMeasure(b)...), examples(b, ours().Rules)
+	g, events := engineOf(b, rulesToMeasure(b)...), examples(b, Builtin().Rules)
 	var times []time.Duration
 	for b.Loop() {
 		start := time.Now()

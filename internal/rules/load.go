@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -25,11 +26,14 @@ type Pack struct {
 	Problems []*Problem
 }
 
-// Builtin returns our own rules.
-func Builtin() *Pack {
-	p := new(Pack)
+var builtinPack = sync.OnceValue(func() (p Pack) {
 	p.read(builtin, "builtin", "")
 	return p
+})
+
+// Builtin returns our own rules.
+func Builtin() *Pack {
+	return &Pack{slices.Clone(builtinPack().Rules), slices.Clone(builtinPack().Problems)}
 }
 
 // Read returns the rules in a folder, at any depth, or in one file. It does not run their tests.

@@ -98,7 +98,7 @@ func TestLoad(t *testing.T) {
 		"more/c.rule.yaml":  strings.NewReplacer("id: marker", "id: draft", "stable", "experimental", "name: pat", "name: sam").Replace(sound),
 	})
 	pack := Load(&Settings{Folders: []string{"more", "missing"}}, home)
-	if len(pack.Rules) != len(ours().Rules)+2 || pack.Find("tool-loop").Title != "Marker" || pack.Find("draft") == nil {
+	if len(pack.Rules) != len(Builtin().Rules)+2 || pack.Find("tool-loop").Title != "Marker" || pack.Find("draft") == nil {
 		t.Errorf("%d rules", len(pack.Rules))
 	}
 	if p := pack.Problems; len(p) != 2 || !strings.Contains(p[0].Error(), "b.rule.yaml:1: the id marker is taken") || !strings.HasSuffix(p[1].File, "missing") {
