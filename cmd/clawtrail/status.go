@@ -20,6 +20,7 @@ var statusSections = []func(*survey) []check{
 	(*survey).pluginChecks,
 	(*survey).configChecks,
 	(*survey).recorderChecks,
+	(*survey).sinkChecks,
 	(*survey).profileChecks,
 }
 
@@ -30,7 +31,8 @@ type check struct {
 	Result  result   `json:"result"`
 	State   string   `json:"state"`
 	Detail  string   `json:"detail,omitzero"`
-	Next    []string `json:"next,omitempty"` // the steps that put it right
+	Backlog *int64   `json:"backlog,omitzero"` // of a sink, in records
+	Next    []string `json:"next,omitempty"`   // the steps that put it right
 }
 
 type result string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/clawtrail/clawtrail/internal/forward"
 	"github.com/clawtrail/clawtrail/internal/intake"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/redact"
@@ -24,6 +25,7 @@ const SettingsName = "config.toml"
 type Settings struct {
 	redact.Settings
 	report.Config
+	forward.Destinations
 	Rules      rules.Settings      `toml:"rules"`
 	Intake     intake.Producers    `toml:"intake"`
 	Enrichment openclaw.Publishers `toml:"enrichment"`
@@ -61,5 +63,6 @@ func (s *Settings) validate() error {
 		s.Intake.Validate(),
 		s.Enrichment.Validate(),
 		s.Check(),
+		s.Complete(),
 	)
 }

@@ -42,6 +42,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 		return fmt.Errorf("cannot write the ledger: %w", err)
 	}
 	o.Log.Info("recording", "home", o.Home)
+	defer r.startSinks()()
 
 	var services sync.WaitGroup
 	services.Go(func() { accept(ctx, producers, r.ingest.serve) })

@@ -1,0 +1,147 @@
+package forward
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	rotatedLayout = "-20060102T150405.000000000Z"
+	// shipperGrace keeps a burst from rotating a file away before a shipper has read it.
+	shipperGrace = time.Hour
+)
+
+// A fileSink appends to a rotating file. It holds the file only from Send to
+// Flush, so another program may move or delete it.
+type fileSink struct {
+	jsonLines
+	config *Config
+	path   string
+
+	file   *os.File
+	size   int64
+	err    error // since the last Flush
+	tidied time.Time
+	buffer []byte
+}
+
+func openFile(c *Config, o *Origin) (Sink, error) {
+	return &fileSink{config: c, path: o.path(c.Path)}, nil
+}
+
+func (s *fileSink) Send(_ context.Context, batch []Message) ([]Rejection, error) {
+	s.buffer = join(s.buffer[:0], batch)
+	if s.file == nil {
+		s.err = s.open()
+	}
+	if s.err == nil && s.size > 0 && s.size+int64(len(s.buffer)) > int64(s.config.RotateAt) {
+		s.err = s.rotate()
+	}
+	if s.err == nil {
+		_, s.err = s.file.Write(s.buffer)
+		s.size += int64(len(s.buffer))
+	}
+	return nil, s.err
+}
+
+func (s *fileSink) open() (err error) {
+	mode, folderMode := fs.FileMode(0o600), fs.FileMode(0o700)
+	if s.config.GroupReadable {
+		mode, folderMode = 0o640, 0o750
+	}
+	if err := os.MkdirAll(filepath.Dir(s.path), folderMode); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(s.path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", s.path)
+	}
+	if s.size, err = s.mend(); err != nil {
+		return err
+	}
+	if s.file, err = os.OpenFile(s.path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, mode); err != nil {
+		return err
+	}
+	return s.file.Chmod(mode)
+}
+
+// mend cuts off a line that a crash left unfinished, and returns the file's size.
+func (s *fileSink) mend() (int64, error) {
+	file, err := os.Open(s.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || info.Size() == 0 {
+		return 0, err
+	}
+	var end []byte
+	for _, size := range []int64{1, int64(s.config.MaxEvent)} {
+		end = make([]byte, min(size, info.Size()))
+		if _, err := file.ReadAt(end, info.Size()-int64(len(end))); err != nil || end[len(end)-1] == '\n' {
+			return info.Size(), err
+		}
+	}
+	const start = `{"timestamp":`
+	torn := end[bytes.LastIndexByte(end, '\n')+1:]
+	// After a power cut, the end of a file can read as zeros.
+	if text := bytes.TrimRight(torn, "\x00"); !strings.HasPrefix(start, string(text[:min(len(text), len(start))])) {
+		return 0, fmt.Errorf("%s ends in text that clawtrail did not write: move it, or choose another path", s.path)
+	}
+	size := info.Size() - int64(len(torn))
+	return size, os.Truncate(s.path, size)
+}
+
+func (s *fileSink) rotate() error {
+	if err := s.Close(); err != nil {
+		return err
+	}
+	ext := filepath.Ext(s.path)
+	if err := os.Rename(s.path, strings.TrimSuffix(s.path, ext)+time.Now().UTC().Format(rotatedLayout)+ext); err != nil {
+		return err
+	}
+	s.tidied = time.Time{}
+	return s.open()
+}
+
+// tidy deletes the oldest rotated files. One that cannot be deleted holds up no event.
+func (s *fileSink) tidy() {
+	dir, name := filepath.Split(s.path)
+	ext := filepath.Ext(name)
+	entries, _ := os.ReadDir(dir)
+	for i, kept := len(entries)-1, 0; i >= 0; i-- {
+		stamp, ours := strings.CutPrefix(entries[i].Name(), strings.TrimSuffix(name, ext))
+		stamp, sameType := strings.CutSuffix(stamp, ext)
+		if rotated, err := time.Parse(rotatedLayout, stamp); ours && sameType && err == nil {
+			if kept++; kept > s.config.KeepFiles && time.Since(rotated) > shipperGrace {
+				_ = os.Remove(filepath.Join(dir, entries[i].Name()))
+			}
+		}
+	}
+	s.tidied = time.Now()
+}
+
+func (s *fileSink) Flush(context.Context) error {
+	err := errors.Join(s.err, s.Close())
+	if s.err, s.buffer = nil, nil; time.Since(s.tidied) > time.Minute {
+		s.tidy()
+	}
+	return err
+}
+
+func (s *fileSink) Close() error {
+	file := s.file
+	if s.file = nil; file == nil {
+		return nil
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

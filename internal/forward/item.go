@@ -1,0 +1,80 @@
+package forward
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/ledger"
+)
+
+// The actions that exist only in sinks.
+const (
+	Amended      event.Action = "event.amended"
+	Checkpointed event.Action = "ledger.checkpoint"
+)
+
+// Item is a record on its way to a sink, or a checkpoint. Its Event is never
+// nil, and is under the sink's content mode. That of an amendment, which has
+// Amends, is the whole merged event under the event's own id.
+type Item struct {
+	ledger.Record
+	Gateway    string      // the ledger's name, which its checkpoints bear
+	Checkpoint *Checkpoint // such an item has no sequence number
+}
+
+// Checkpoint is the ledger's signed word on its first Size records.
+type Checkpoint struct {
+	Size int64  `json:"size"`
+	Note string `json:"note"`
+}
+
+// Line is an item as a sink that can only append gets it.
+type Line struct {
+	*event.Event `json:",inline"`
+
+	Gateway    event.Ref   `json:"gateway"`
+	Amends     *Amendment  `json:"amends,omitzero"`
+	Checkpoint *Checkpoint `json:"checkpoint,omitzero"`
+}
+
+// Amendment names the event of which an event.amended is the new version.
+type Amendment struct {
+	ID       event.ID     `json:"id"`
+	Action   event.Action `json:"action"`
+	Replaces event.ID     `json:"replaces,omitzero"` // a provisional id under which it was sent before
+}
+
+// Line returns item so that each action and each token is counted once.
+func (item *Item) Line() Line {
+	line := Line{Event: item.Event, Gateway: event.Ref{ID: item.Gateway}, Checkpoint: item.Checkpoint}
+	if len(item.Amends) > 0 {
+		e := *item.Event
+		line.Event, line.Amends = &e, &Amendment{e.Info.ID, e.Info.Action, e.Info.Replaces}
+		// The time tells apart records that have one number, before and after a restore.
+		e.Info.ID = e.Info.ID.Part(fmt.Sprint(Amended, item.Sequence, int64(item.Recorded)))
+		e.Info.Action, e.Info.Category, e.Info.Replaces = Amended, Amended.Category(), event.ID{}
+		e.GenAI.Usage = nil
+	}
+	return line
+}
+
+// oneLine also escapes the line separators of Unicode.
+var oneLine = json.JoinOptions(event.Lenient, jsontext.EscapeForJS(true))
+
+func appendJSON(b []byte, value any) ([]byte, error) {
+	buffer := bytes.NewBuffer(b)
+	err := json.MarshalWrite(buffer, value, oneLine)
+	return buffer.Bytes(), err
+}
+
+// jsonLines encodes each item as a line of JSON.
+type jsonLines struct{}
+
+func (jsonLines) Encode(b []byte, item *Item) ([]byte, error) {
+	b, err := appendJSON(b, new(item.Line()))
+	return append(b, '\n'), err
+}

@@ -1,0 +1,35 @@
+package recorder
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/clawtrail/clawtrail/internal/correlate"
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/forward"
+)
+
+// startSinks feeds each sink until stop is called, which gives them a moment for the last records.
+func (r *Recorder) startSinks() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	origin := &forward.Origin{Dir: string(r.Home), HashKey: r.writer.HashKey(), Endpoint: r.endpoint, Save: r.saveSink, Log: r.Log}
+	var running sync.WaitGroup
+	for i := range r.settings.Sinks {
+		running.Go(func() { forward.New(&r.settings.Sinks[i], origin).Run(ctx) })
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (r *Recorder) saveSink(key string, state forward.State, events ...*event.Event) error {
+	feed := r.NewFeed()
+	return errors.Join(feed.Do(func(c *correlate.Correlator) {
+		*correlate.Edit[forward.State](c, key) = state
+		for _, e := range events {
+			c.Emit(e)
+		}
+	}), feed.Wait())
+}
