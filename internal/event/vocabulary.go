@@ -42,6 +42,11 @@ const (
 	CapabilityDrift   Action = "health.capability_drift"
 	RecorderStarted   Action = "recorder.started"
 	RecorderStopped   Action = "recorder.stopped"
+	SettingsChanged   Action = "recorder.settings_changed"
+	LedgerPruned      Action = "ledger.pruned"
+	LedgerErased      Action = "ledger.erased"
+	LedgerRestored    Action = "ledger.restored"
+	LedgerReindexed   Action = "ledger.reindexed"
 )
 
 // Actions lists every action.
@@ -50,7 +55,8 @@ var Actions = []Action{
 	PromptSubmitted, TurnStarted, TurnCompleted, TurnEnriched, AgentMessage, AgentReasoning, ModelFallback, TokenUsage,
 	ToolInvoked, ToolCompleted, ToolFailed, CommandExecuted, FileRead, FileCreated, FileModified, MCPToolInvoked,
 	SubagentStarted, SubagentStopped, ApprovalRequested, ApprovalAllowed, ApprovalDenied, ApprovalExpired,
-	FindingRaised, Gap, CapabilityDrift, RecorderStarted, RecorderStopped,
+	FindingRaised, Gap, CapabilityDrift, RecorderStarted, RecorderStopped, SettingsChanged,
+	LedgerPruned, LedgerErased, LedgerRestored, LedgerReindexed,
 }
 
 // Category groups actions, mostly by their first word.
@@ -60,7 +66,7 @@ func (a Action) Category() string {
 		return "session"
 	case "token":
 		return "metric"
-	case "recorder":
+	case "recorder", "ledger":
 		return "health"
 	default:
 		return first
@@ -188,3 +194,6 @@ const (
 	Redacted Retention = "redacted"
 	Metadata Retention = "metadata"
 )
+
+// Erased marks what is left of an erased event: its share of the totals.
+const Erased Retention = "erased"
