@@ -39,7 +39,16 @@ func (s *Session) Approval(e *event.Event, callID string, run Run) {
 
 // StoredApproval records an approval event from OpenClaw's table of them, joined to its run if that is known.
 func (c *Correlator) StoredApproval(e *event.Event, private bool) {
-	if run := Peek[storedRun](c, runKey(e.Turn.ID)); run.Session != "" {
+	// The answer may come after the run has ended and been forgotten.
+	run, pending := Peek[storedRun](c, runKey(e.Turn.ID)), "approval/"+e.Approval.ID
+	if asked := Peek[storedRun](c, pending); asked.Session != "" {
+		if run = asked; e.Info.Action != event.ApprovalRequested {
+			c.Delete(pending)
+		}
+	} else if run.Session != "" && e.Info.Action == event.ApprovalRequested {
+		*Edit[storedRun](c, pending) = *run
+	}
+	if run.Session != "" {
 		c.about(event.Poll, Ref{ID: run.Session}).approval(e, e.GenAI.Tool.Call.ID, &run.context)
 		return
 	}

@@ -174,7 +174,12 @@ func (s *Session) undeclared(c Call, anchor Anchor, run Run, at event.Time) *cal
 	case outer != nil && !outer.Loose:
 		return s.request(t, c, outer.Request.Part(c.ID))
 	case anchor.Entry != "":
-		return s.request(t, c, anchor.id("call", c.ID))
+		found := s.request(t, c, anchor.id("call", c.ID))
+		if t.Prompts+t.Replies == 0 && !s.copied {
+			// The transcript was cut off between the call and its result, and may have been read whole before.
+			s.c.postpone(s.id, chore{Kind: findCall, At: at, ID: found.Request, Source: s.source})
+		}
+		return found
 	}
 	found := s.request(t, c, event.NewID(at, s.id, c.ID, strconv.Itoa(t.CallCount), "loose"))
 	found.Loose = true

@@ -100,6 +100,7 @@ func (s *Session) announce(e *event.Event) {
 	n := s.life.generation(e.Time)
 	if n == 1 {
 		s.life.Started, e.Session.Generation = true, 1
+		s.life.Parent = cmp.Or(s.life.Parent, Peek[origin](s.c, originKey(s.life.Key)).Session)
 		s.emit(e, event.NewID(0, s.id, "start"), ctx)
 		return
 	}

@@ -3,6 +3,7 @@ package openclaw
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -36,11 +37,23 @@ type entry struct {
 
 func parseEntry(line []byte) (*entry, error) {
 	var e entry
-	if err := json.Unmarshal(line, &e, event.Lenient); err != nil {
-		return nil, decodeFault(err)
+	err := json.Unmarshal(line, &e, event.Lenient)
+	if err == nil {
+		return &e, nil
 	}
-	return &e, nil
+	// An entry that records nothing may have any shape.
+	if kind := gjson.GetBytes(line, "type").Str; kind != "" && !isRecorded(kind) && jsontext.Value(line).IsValid(event.Lenient) {
+		return &entry{Type: kind}, nil
+	}
+	return nil, decodeFault(err)
 }
+
+func isRecorded(kind string) bool {
+	return kind == "message" || kind == "session" || kind == "reset" || kind == "compaction"
+}
+
+// bookkeeping lists the types of entry that describe no action.
+var bookkeeping = []string{"model_change", "thinking_level_change", "custom", "custom_message", "label", "session_info", "branch_summary", "leaf"}
 
 // transcript passes the entries of one stored transcript to the correlator, in order.
 type transcript struct {
@@ -96,15 +109,13 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 	if e.Message != nil {
 		at = e.Time.or(event.Time(e.Message.Timestamp))
 	}
-	switch e.Type {
-	case "session", "message", "reset", "compaction":
-		if at == 0 || e.ID == "" {
-			return errors.New("it has no id or no possible time")
-		}
-	case "model_change", "thinking_level_change", "custom", "custom_message", "label", "session_info", "branch_summary", "leaf":
+	switch {
+	case slices.Contains(bookkeeping, e.Type):
 		return nil
-	default:
+	case !isRecorded(e.Type):
 		return errUnknownEntry
+	case at == 0 || e.ID == "":
+		return errors.New("it has no id or no possible time")
 	}
 	if e.Type == "session" {
 		t.header = transcriptHeader{e.ID, at, cmp.Or(parentOf(e.ParentSession), t.copiedFrom)}

@@ -1,0 +1,22 @@
+package recorder
+
+import (
+	"context"
+	"testing"
+
+	generated "github.com/clawtrail/clawtrail/bench/history"
+)
+
+func BenchmarkSync(b *testing.B) {
+	for _, format := range []generated.Format{generated.JSONL, generated.SQLite} {
+		b.Run(string(format), func(b *testing.B) {
+			from := b.TempDir()
+			truth, err := generated.Generate(from, generated.Options{Format: format, Bytes: 100e6})
+			must(b, err)
+			b.SetBytes(truth.Bytes)
+			for b.Loop() {
+				must(b, Run(context.Background(), newSite(b, "").Options, Sync{From: from}, func(SyncReport) {}))
+			}
+		})
+	}
+}
