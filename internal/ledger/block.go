@@ -28,20 +28,37 @@ var (
 	blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
 )
 
-// A block is a run of records, compressed once it is sealed. Positions count
-// from 0, so a record's sequence number is its position plus one.
+// The forms of a block.
+const (
+	fresh  = iota // the records of one commit
+	sealed        // records, compressed
+	folded        // whole groups of erased records, of which only the stored hashes are left
+)
+
+// A block is a run of records. Positions count from 0, so a record's sequence
+// number is its position plus one.
 type block struct {
 	first, count int64
-	sealed       bool
+	form         int64
 	data         []byte
 }
 
-func (b *block) holds(pos int64) bool { return pos >= b.first && pos < b.first+b.count }
+func sealedBlock(first int64, records []record) block {
+	var data []byte
+	for _, r := range records {
+		data = r.appendTo(data)
+	}
+	return block{first, int64(len(records)), sealed, compressor().EncodeAll(data, nil)}
+}
 
-const selectBlocks = `SELECT first, count, sealed, data FROM blocks `
+func (b *block) end() int64 { return b.first + b.count }
+
+func (b *block) holds(pos int64) bool { return pos >= b.first && pos < b.end() }
+
+const selectBlocks = `SELECT first, count, form, data FROM blocks `
 
 func scanBlock(s *sqlite.Stmt) block {
-	return block{s.ColumnInt64(0), s.ColumnInt64(1), s.ColumnBool(2), columnBytes(s, 3)}
+	return block{s.ColumnInt64(0), s.ColumnInt64(1), s.ColumnInt64(2), columnBytes(s, 3)}
 }
 
 // blockAt returns the block that holds the record at pos.
@@ -55,21 +72,22 @@ func (c conn) blockAt(pos int64) (b block, err error) {
 }
 
 func (c conn) putBlock(b block) error {
-	return c.exec(`INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)`, b.first, b.count, b.sealed, b.data)
+	return c.exec(`INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)`, b.first, b.count, b.form, b.data)
 }
 
 // unpack returns b's bytes and its records, which point into them. They lie in *buffer if b is sealed.
+// With an error, it returns the records that it could read.
 func (b *block) unpack(buffer *[]byte) (data []byte, records []record, err error) {
 	data = b.data
-	if b.sealed {
+	if b.form == sealed {
 		if data, err = decompressor().DecodeAll(data, (*buffer)[:0]); err != nil {
-			return nil, nil, damaged(b.first, "its block cannot be decompressed: %v", err)
+			return nil, nil, damaged(b.first, "its block, which ends with record %d, cannot be decompressed: %v", b.end(), err)
 		}
 		*buffer = data
 	}
 	records, err = splitRecords(data)
 	if found := int64(len(records)); err != nil || found != b.count {
-		return nil, nil, damaged(b.first+min(found, b.count), "its block should hold %d records and holds %d", b.count, found)
+		return nil, records, damaged(b.first+min(found, b.count), "its block should hold %d records and holds %d", b.count, found)
 	}
 	return data, records, nil
 }
@@ -108,23 +126,31 @@ type unpackedBlock struct {
 }
 
 func (c *recordCache) at(pos int64) (record, error) {
+	b, err := c.blockAt(pos)
+	if err != nil {
+		return record{}, err
+	}
+	if b.form == folded {
+		return record{header: part{erased: true}}, nil
+	}
+	return b.records[pos-b.first], nil
+}
+
+func (c *recordCache) blockAt(pos int64) (b unpackedBlock, err error) {
 	const keep = 8
 	for i := range c.recent {
-		if b := &c.recent[i]; b.holds(pos) {
-			return b.records[pos-b.first], nil
+		if c.recent[i].holds(pos) {
+			return c.recent[i], nil
 		}
 	}
-	b, err := c.conn.blockAt(pos)
-	if err != nil {
-		return record{}, err
+	if b.block, err = c.conn.blockAt(pos); err == nil && b.form != folded {
+		_, b.records, err = b.unpack(new([]byte))
 	}
-	_, records, err := b.unpack(new([]byte))
-	if err != nil {
-		return record{}, err
+	if err == nil {
+		b.data = nil
+		c.recent = append([]unpackedBlock{b}, c.recent[:min(len(c.recent), keep-1)]...)
 	}
-	b.data = nil
-	c.recent = append([]unpackedBlock{{b, records}}, c.recent[:min(len(c.recent), keep-1)]...)
-	return records[pos-b.first], nil
+	return b, err
 }
 
 // DamageError says that the ledger is not what was written.

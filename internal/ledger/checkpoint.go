@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,47 +14,61 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 )
+
+const maxRecords = 1 << 53 // which JSON can count
 
 // keys are a ledger's secrets. The signer's name is the ledger's identity.
 type keys struct {
 	signer   note.Signer
 	verifier note.Verifier
-	hashKey  []byte
+	public   string // the verifier, as text
+	hashKey  []byte // for content
+	ownKey   []byte // for bans, and for vouching for the index
 }
 
-// createKeys makes a key pair in dir, unless it has one.
-func createKeys(dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, KeyName)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+var errKeyLost = errors.New("the signing key is lost")
+
+// createKey makes a signing key in dir, unless it has one.
+func createKey(dir string) error {
+	if exists(dir, KeyName) {
+		return nil
 	}
-	private, public, err := note.GenerateKey(rand.Reader, "clawtrail/"+strings.ToLower(rand.Text()[:16]))
+	private, _, err := note.GenerateKey(rand.Reader, "clawtrail/"+strings.ToLower(rand.Text()[:16]))
 	if err != nil {
 		return err
 	}
-	if err := atomic.WriteFile(filepath.Join(dir, PublicKeyName), strings.NewReader(public+"\n")); err != nil {
-		return err
-	}
-	return atomic.WriteFile(filepath.Join(dir, KeyName), strings.NewReader(private+"\n"))
+	return writeFile(dir, KeyName, []byte(private+"\n"))
 }
 
+// loadKeys derives all from the signing key, so that the writer trusts no other file.
 func loadKeys(dir string) (k keys, err error) {
 	path := filepath.Join(dir, KeyName)
 	text, err := os.ReadFile(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return k, fmt.Errorf("%w: there is no %s", errKeyLost, path)
+	} else if err != nil {
 		return k, fmt.Errorf("reading the signing key: %w", err)
 	}
-	private := strings.TrimSpace(string(text))
+	private := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
 	if k.signer, err = note.NewSigner(private); err != nil {
-		return k, fmt.Errorf("%s: %w", path, err)
+		return k, fmt.Errorf("%w: %s does not hold one", errKeyLost, path)
+	}
+	// NewSigner has checked the form: PRIVATE+KEY+name+hash+base64(algorithm, seed).
+	seed, _ := base64.StdEncoding.DecodeString(strings.SplitN(private, "+", 5)[4])
+	public, _ := ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey)
+	if k.public, err = note.NewEd25519VerifierKey(k.signer.Name(), public); err != nil {
+		return k, err
+	}
+	if k.verifier, err = note.NewVerifier(k.public); err != nil {
+		return k, err
 	}
 	if k.hashKey, err = hkdf.Key(sha256.New, []byte(private), nil, "clawtrail content hash", sha256.Size); err != nil {
 		return k, err
 	}
-	k.verifier, err = ReadPublicKey(filepath.Join(dir, PublicKeyName))
+	k.ownKey, err = hkdf.Key(sha256.New, []byte(private), nil, "clawtrail ledger", sha256.Size)
 	return k, err
 }
 
@@ -90,7 +106,7 @@ func OpenCheckpoint(checkpoint []byte, key note.Verifier) (tlog.Tree, error) {
 	if lines := strings.Split(signed.Text, "\n"); len(lines) >= 4 && lines[0] == key.Name() {
 		size, sizeErr := strconv.ParseInt(lines[1], 10, 64)
 		root, rootErr := tlog.ParseHash(lines[2])
-		if sizeErr == nil && rootErr == nil && size >= 0 {
+		if sizeErr == nil && rootErr == nil && size >= 0 && size <= maxRecords {
 			return tlog.Tree{N: size, Hash: root}, nil
 		}
 	}

@@ -23,14 +23,20 @@ const (
 	KeyName       = "ledger.key"
 	PublicKeyName = "ledger.pub"
 	lockName      = "ledger.lock"
+	limitsName    = "ledger.limits" // a copy of the limits, for a ledger that takes this one's place
+	noticeName    = "ledger.notice" // the event that says why it did, until that is on record
+	stagedName    = "restoring"     // a backup that is about to
 )
 
 const applicationID = 0x434c5754 // "CLWT"
 
+const busyTimeout = 10 * time.Second
+
 const schema = `
 CREATE TABLE meta   (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE blocks (first INTEGER PRIMARY KEY, count INTEGER NOT NULL, sealed INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE blocks (first INTEGER PRIMARY KEY, count INTEGER NOT NULL, form INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE hashes (n INTEGER PRIMARY KEY, hash BLOB NOT NULL);
+CREATE TABLE marks  (n INTEGER PRIMARY KEY, marks BLOB NOT NULL);
 CREATE TABLE state  (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL);
 `
 
@@ -45,7 +51,7 @@ func openConn(path string, flags sqlite.OpenFlags) (conn, error) {
 	if err != nil {
 		return conn{}, err
 	}
-	c.SetBusyTimeout(10 * time.Second)
+	c.SetBusyTimeout(busyTimeout)
 	return conn{c}, nil
 }
 
@@ -118,7 +124,7 @@ func (c conn) checkFormat() error {
 	case tables == 0:
 		return ErrNoLedger
 	case id != applicationID:
-		return errors.New("this database is not a clawtrail ledger")
+		return damaged(nowhere, "this database is not a clawtrail ledger")
 	case version != FormatVersion:
 		return fmt.Errorf("the ledger has format %d and this build reads format %d: upgrade clawtrail", version, FormatVersion)
 	}

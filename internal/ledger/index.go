@@ -36,16 +36,23 @@ type name struct {
 	text string
 }
 
+// A reference is the id of a scope or a name, with the column that holds it.
+type reference struct {
+	column int
+	id     int64
+}
+
 // An indexer maintains the index inside the writer's transaction.
 type indexer struct {
 	conn   conn
 	names  map[name]int64
 	scopes map[Scope]int64
-	deltas map[cell]*Totals // not yet added to the totals table
+	deltas map[cell]*Totals   // not yet added to the totals table
+	loose  map[reference]bool // no longer used by a row that used them
 }
 
 func newIndexer(c conn) *indexer {
-	return &indexer{c, map[name]int64{}, map[Scope]int64{}, map[cell]*Totals{}}
+	return &indexer{c, map[name]int64{}, map[Scope]int64{}, map[cell]*Totals{}, map[reference]bool{}}
 }
 
 // add indexes the version of e at pos. It reports false, and does nothing, if e's id is taken.
@@ -53,6 +60,12 @@ func (x *indexer) add(e *event.Event, first, pos int64) (added bool, err error) 
 	l := listingOf(e)
 	r := &l.row
 	r[colFirst], r[colPos] = first, pos
+	if !x.remembers(&l) {
+		// The index must not keep the names of a sighting that it turns away.
+		if taken, err := x.conn.int(`SELECT 1 FROM events WHERE id_high = ? AND id_low = ?`, r[colIDHigh], r[colIDLow]); err != nil || taken == 1 {
+			return false, err
+		}
+	}
 	if r[colScope], err = x.scopeID(&l.scope); err != nil {
 		return false, err
 	}
@@ -68,9 +81,18 @@ func (x *indexer) add(e *event.Event, first, pos int64) (added bool, err error) 
 	return true, nil
 }
 
-// findEarlier returns the rows under e's id and under the id that it replaces.
-func (x *indexer) findEarlier(e *event.Event) (rows []*row, err error) {
-	for _, id := range []event.ID{e.Info.Replaces, e.Info.ID} {
+func (x *indexer) remembers(l *listing) bool {
+	for i, text := range l.names {
+		if text != "" && x.names[name{min(colAction+i, colPath), text}] == 0 {
+			return false
+		}
+	}
+	return x.scopes[l.scope] != 0
+}
+
+// find returns the rows under these ids.
+func (x *indexer) find(ids ...event.ID) (rows []*row, err error) {
+	for _, id := range ids {
 		if high, low := splitID(id); err == nil && !id.IsZero() {
 			err = x.conn.each(`SELECT `+rowColumns+` FROM events WHERE id_high = ? AND id_low = ?`,
 				func(s *sqlite.Stmt) error { rows = append(rows, new(scanRow(s))); return nil }, high, low)
@@ -84,8 +106,7 @@ func (x *indexer) replace(earlier []*row, e *event.Event, pos int64) error {
 	first := pos
 	for _, r := range earlier {
 		first = min(first, r[colFirst])
-		tally(x.deltas, r, -1)
-		if err := x.conn.execInts(`DELETE FROM events WHERE time = ? AND first = ?`, r[:colPos]); err != nil {
+		if err := x.remove(r); err != nil {
 			return err
 		}
 	}
@@ -93,9 +114,37 @@ func (x *indexer) replace(earlier []*row, e *event.Event, pos int64) error {
 	return err
 }
 
-func (x *indexer) confirm(r *row, source event.Source) error {
-	return x.conn.execInts(`UPDATE events SET sources = sources | ? WHERE time = ? AND first = ?`,
-		[]int64{int64(source), r[colTime], r[colFirst]})
+func (x *indexer) remove(r *row) error {
+	tally(x.deltas, r, -1)
+	for _, column := range [...]int{colScope, colRun, colPath, colMovedFrom} {
+		if r[column] != 0 {
+			x.loose[reference{min(column, colPath), r[column]}] = true
+		}
+	}
+	return x.conn.execInts(`DELETE FROM events WHERE time = ? AND first = ?`, r[:colPos])
+}
+
+func (x *indexer) setSources(r *row, sources int64) error {
+	return x.conn.execInts(`UPDATE events SET sources = ? WHERE time = ? AND first = ?`, []int64{sources, r[colTime], r[colFirst]})
+}
+
+// dropUnused removes the scope or name that ref stands for, unless a row uses it.
+func (x *indexer) dropUnused(ref reference) error {
+	const unused = ` WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM events WHERE `
+	switch ref.column {
+	case colScope:
+		return x.conn.each(`DELETE FROM scopes`+unused+`scope = ?1) RETURNING id, `+scopeColumns,
+			func(s *sqlite.Stmt) error { delete(x.scopes, *scanScope(s)); return nil }, ref.id)
+	case colRun:
+		return x.dropNames(unused+`run = ?1)`, ref.id)
+	default:
+		return x.dropNames(unused+`path != 0 AND path = ?1) AND NOT EXISTS (SELECT 1 FROM events WHERE moved_from != 0 AND moved_from = ?1)`, ref.id)
+	}
+}
+
+func (x *indexer) dropNames(where string, args ...any) error {
+	return x.conn.each(`DELETE FROM names`+where+` RETURNING kind, name`,
+		func(s *sqlite.Stmt) error { delete(x.names, name{s.ColumnInt(0), s.ColumnText(1)}); return nil }, args...)
 }
 
 func (x *indexer) nameID(n name) (int64, error) {
@@ -141,8 +190,19 @@ func (x *indexer) flush() error {
 		if err := x.conn.execInts(addToTotals, args); err != nil {
 			return err
 		}
+		if delta.Events <= 0 {
+			if err := x.conn.execInts(`DELETE FROM totals WHERE scope = ? AND quarter = ? AND events = 0`, args[:2]); err != nil {
+				return err
+			}
+		}
+	}
+	for ref := range x.loose {
+		if err := x.dropUnused(ref); err != nil {
+			return err
+		}
 	}
 	clear(x.deltas)
+	clear(x.loose)
 	if len(x.names) > maxRemembered || len(x.scopes) > maxRemembered {
 		clear(x.names)
 		clear(x.scopes)

@@ -25,7 +25,14 @@ type Header struct {
 	// Amends names the earlier versions that this record's event supersedes.
 	Amends   []int64       `json:"amends,omitzero"`
 	Confirms *Confirmation `json:"confirms,omitzero"`
-	Event    *event.Event  `json:"event,omitzero"`
+	// Erases names the records that were erased on this one's word. Together
+	// with Amends, it says that every copy of an earlier version must go.
+	Erases []Range `json:"erases,omitzero"`
+	// Limits says what may not be recorded from here on.
+	Limits Limits `json:"limits,omitzero"`
+	// Replaces marks the first record since this ledger took the place of a lost or later one.
+	Replaces bool         `json:"replaces_ledger,omitzero"`
+	Event    *event.Event `json:"event,omitzero"`
 }
 
 // Confirmation says that another source saw these records' events and had nothing to add.
@@ -94,6 +101,15 @@ func leafOf(header, body [sha256.Size]byte) tlog.Hash {
 	copy(leaf[1:], header[:])
 	copy(leaf[1+sha256.Size:], body[:])
 	return sha256.Sum256(leaf[:])
+}
+
+// erased returns what is left of r once it is erased, which has the same leaf.
+func (r record) erased() record {
+	header, body := r.header.digest(), r.body.digest()
+	if r.header = (part{header[:], true}); len(r.body.data) > 0 {
+		r.body = part{body[:], true}
+	}
+	return r
 }
 
 // splitRecords parses the records that lie end to end in data, without copying them.

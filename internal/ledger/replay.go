@@ -5,21 +5,24 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 	"zombiezen.com/go/sqlite"
-	"zombiezen.com/go/sqlite/sqlitex"
-
-	"github.com/clawtrail/clawtrail/internal/event"
 )
 
 // A digested record is all that checking or indexing needs of it.
 type digested struct {
-	pos  int64
-	leaf tlog.Hash
+	pos    int64
+	folded int64 // if not zero, it stands for a folded block of that many records
+	leaf   tlog.Hash
 	Header
+
+	erased    bool
+	withText  bool  // its event has its text
+	malformed error // why it has no header, though it is not erased
 }
 
 // replay calls visit with every record in order, decoding blocks ahead on all
-// cores. Since visit runs on the caller's goroutine, it may use c.
-func (c conn) replay(visit func(*digested) error) error {
+// cores. Since visit runs on the caller's goroutine, it may use c. An event
+// gets its text if wantsText, which may be nil, says so.
+func (c conn) replay(wantsText func(record) bool, visit func(*digested) error) error {
 	type result struct {
 		records []digested
 		err     error
@@ -35,22 +38,18 @@ func (c conn) replay(visit func(*digested) error) error {
 		}
 		return r.err
 	}
-	var pos int64
-	var gap error
+	var last block
 	err := c.each(selectBlocks+`ORDER BY first`, func(s *sqlite.Stmt) error {
-		b := scanBlock(s)
-		if gap == nil && b.first != pos {
-			gap = damaged(min(pos, b.first), "it is missing or repeated: a block starts at record %d", b.first+1)
+		b, done := scanBlock(s), make(chan result, 1)
+		if err := b.follows(last); err != nil {
+			done <- result{err: err}
+		} else {
+			go func() {
+				records, err := digestBlock(b, wantsText)
+				done <- result{records, err}
+			}()
 		}
-		if gap != nil {
-			return nil
-		}
-		pos += b.count
-		done := make(chan result, 1)
-		go func() {
-			records, err := digestBlock(b)
-			done <- result{records, err}
-		}()
+		last = b
 		if queue = append(queue, done); len(queue) > 2*runtime.GOMAXPROCS(0) {
 			return next()
 		}
@@ -59,85 +58,46 @@ func (c conn) replay(visit func(*digested) error) error {
 	for err == nil && len(queue) > 0 {
 		err = next()
 	}
-	if err != nil {
-		return err
-	}
-	return gap
+	return err
 }
 
-func digestBlock(b block) ([]digested, error) {
+// follows checks b's place and form, given the block before it.
+func (b *block) follows(last block) error {
+	switch pos := last.end(); {
+	case b.first > pos:
+		return damaged(pos, "it is missing: the next record is %d", b.first+1)
+	case b.first < pos:
+		return damaged(max(b.first, 0), "two blocks claim it")
+	case b.count <= 0 || b.count > maxRecords-pos || b.form < fresh || b.form > folded,
+		b.form != fresh && last.form == fresh && last.count > 0,
+		b.form == folded && (b.first%groupSize != 0 || b.count%groupSize != 0 || len(b.data) > 0):
+		return damaged(pos, "its block has an impossible form or count")
+	}
+	return nil
+}
+
+func digestBlock(b block, wantsText func(record) bool) ([]digested, error) {
+	if b.form == folded {
+		return []digested{{pos: b.first, folded: b.count}}, nil
+	}
 	buffer := blockBuffers.Get().(*[]byte)
 	defer blockBuffers.Put(buffer)
 	_, records, err := b.unpack(buffer)
-	all := make([]digested, 0, len(records))
+	all := make([]digested, len(records))
 	for i, r := range records {
-		d := digested{pos: b.first + int64(i), leaf: r.leaf()}
-		if d.Header, err = r.decodeHeader(); err != nil {
-			return all, damaged(d.pos, "it cannot be decoded: %v", err)
+		d := &all[i]
+		d.pos, d.leaf, d.erased = b.first+int64(i), r.leaf(), r.header.erased
+		var bad error
+		if d.withText = wantsText != nil && wantsText(r); d.withText {
+			d.Header, bad = r.decode()
+		} else {
+			d.Header, bad = r.decodeHeader()
 		}
-		all = append(all, d)
+		if bad != nil {
+			d.Header, d.malformed = Header{}, damaged(d.pos, "it cannot be decoded: %v", bad)
+		} else if len(r.body.data) > 0 && r.body.erased != d.erased {
+			d.malformed = damaged(d.pos, "a part of it was erased, which no record can allow")
+		}
 	}
 	return all, err
-}
-
-// Reindex rebuilds the index and the totals from the records.
-func (w *Writer) Reindex() error {
-	return w.transact(func() error {
-		if err := sqlitex.ExecuteScript(w.conn.Conn, indexSchema, nil); err != nil {
-			return err
-		}
-		w.index = newIndexer(w.conn)
-		var confirmations []event.Source // by position
-		err := w.conn.replay(func(d *digested) error {
-			confirmations = append(confirmations, 0)
-			if d.Confirms != nil {
-				return d.eachEarlier(d.Confirms.Records, func(pos int64) { confirmations[pos] |= d.Confirms.Source })
-			}
-			if d.Event == nil {
-				return nil
-			}
-			return w.reindexEvent(d)
-		})
-		if err != nil {
-			return err
-		}
-		if err := w.reindexConfirmations(confirmations); err != nil {
-			return err
-		}
-		return w.conn.setMeta("index", []byte(indexVersion))
-	})
-}
-
-func (w *Writer) reindexEvent(d *digested) (err error) {
-	var earlier []*row
-	if len(d.Amends) > 0 {
-		if earlier, err = w.index.findEarlier(d.Event); err != nil {
-			return err
-		}
-	}
-	if err := w.index.replace(earlier, d.Event, d.pos); err != nil || len(w.index.deltas) < maxRemembered {
-		return err
-	}
-	return w.index.flush()
-}
-
-func (w *Writer) reindexConfirmations(byPosition []event.Source) error {
-	return w.conn.each(`SELECT time, first, pos FROM events`, func(s *sqlite.Stmt) error {
-		r := row{colTime: s.ColumnInt64(colTime), colFirst: s.ColumnInt64(colFirst)}
-		if source := byPosition[s.ColumnInt64(colPos)]; source != 0 {
-			return w.index.confirm(&r, source)
-		}
-		return nil
-	})
-}
-
-// eachEarlier calls use with the position of each of the records that d names.
-func (d *digested) eachEarlier(sequences []int64, use func(pos int64)) error {
-	for _, n := range sequences {
-		if n < 1 || n > d.pos {
-			return damaged(d.pos, "it names record %d, which is not before it", n)
-		}
-		use(n - 1)
-	}
-	return nil
 }

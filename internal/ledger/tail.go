@@ -15,13 +15,13 @@ type tail struct {
 
 func (t *tail) load(c conn, size int64) error {
 	*t = tail{first: size}
-	var fresh []block
-	err := c.each(selectBlocks+`WHERE first > coalesce((SELECT first FROM blocks WHERE sealed ORDER BY first DESC LIMIT 1), -1)
-		ORDER BY first`, func(s *sqlite.Stmt) error { fresh = append(fresh, scanBlock(s)); return nil })
+	var blocks []block
+	err := c.each(selectBlocks+`WHERE first > coalesce((SELECT first FROM blocks WHERE form != 0 ORDER BY first DESC LIMIT 1), -1)
+		ORDER BY first`, func(s *sqlite.Stmt) error { blocks = append(blocks, scanBlock(s)); return nil })
 	if err != nil {
 		return err
 	}
-	for _, b := range fresh {
+	for _, b := range blocks {
 		_, records, err := b.unpack(nil)
 		if err != nil {
 			return err
@@ -32,8 +32,8 @@ func (t *tail) load(c conn, size int64) error {
 	}
 	t.saved = len(t.ends)
 	t.first -= int64(t.saved)
-	if len(fresh) > 0 && fresh[0].first != t.first {
-		return damaged(fresh[0].first, "records behind it are missing or repeated")
+	if len(blocks) > 0 && blocks[0].first != t.first {
+		return damaged(blocks[0].first, "records behind it are missing or repeated")
 	}
 	return nil
 }
@@ -64,19 +64,22 @@ func (t *tail) save(c conn) error {
 	if t.saved == len(t.ends) {
 		return nil
 	}
-	b := block{first: t.first + int64(t.saved), count: int64(len(t.ends) - t.saved), data: t.from(t.saved)}
+	b := block{first: t.first + int64(t.saved), count: int64(len(t.ends) - t.saved), form: fresh, data: t.from(t.saved)}
 	t.saved = len(t.ends)
 	return c.putBlock(b)
 }
 
 func (t *tail) seal(c conn) error {
+	if len(t.ends) == 0 {
+		return nil
+	}
 	if t.saved > 0 {
 		if err := c.exec(`DELETE FROM blocks WHERE first >= ?`, t.first); err != nil {
 			return err
 		}
 	}
 	t.packed = compressor().EncodeAll(t.data, t.packed[:0])
-	b := block{t.first, int64(len(t.ends)), true, t.packed}
-	t.first, t.data, t.ends, t.saved = b.first+b.count, t.data[:0], t.ends[:0], 0
+	b := block{t.first, int64(len(t.ends)), sealed, t.packed}
+	t.first, t.data, t.ends, t.saved = b.end(), t.data[:0], t.ends[:0], 0
 	return c.putBlock(b)
 }

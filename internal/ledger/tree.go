@@ -1,14 +1,19 @@
 package ledger
 
 import (
+	"iter"
 	"math/bits"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// Hashes from this level up are stored. A lower one covers fewer than 256
-// records and is computed from them when it is needed.
-const storedLevel = 8
+// Hashes from storedLevel up are stored. A lower one lies within a group of
+// records, and is computed from them when it is needed.
+const (
+	storedLevel = 8
+	groupSize   = 1 << storedLevel
+	markSize    = 4 // the bytes of each leaf that are stored, to tell which record of a group has changed
+)
 
 // A frontier is the right edge of a Merkle tree, which is all that appending needs.
 type frontier struct {
@@ -16,19 +21,19 @@ type frontier struct {
 	edges [64]tlog.Hash // by level; in use where size has that bit set
 }
 
-// add appends a leaf, and calls keep with each new hash that should be stored.
-func (f *frontier) add(hash tlog.Hash, keep func(index int64, hash tlog.Hash) error) error {
-	level := 0
+// add appends a subtree, or at level 0 a leaf, and calls keep with each new hash that should be stored.
+func (f *frontier) add(level int, hash tlog.Hash, keep func(level int, n int64, hash tlog.Hash) error) error {
+	leaves := int64(1) << level
 	for ; f.size>>level&1 == 1; level++ {
 		hash = tlog.NodeHash(f.edges[level], hash)
 		if level+1 >= storedLevel {
-			if err := keep(tlog.StoredHashIndex(level+1, f.size>>(level+1)), hash); err != nil {
+			if err := keep(level+1, f.size>>(level+1), hash); err != nil {
 				return err
 			}
 		}
 	}
 	f.edges[level] = hash
-	f.size++
+	f.size += leaves
 	return nil
 }
 
@@ -47,23 +52,21 @@ func (f *frontier) tree() tlog.Tree {
 	return tlog.Tree{N: f.size, Hash: root}
 }
 
-// storedTree reads any hash of the tree in the database.
-type storedTree struct{ records *recordCache }
-
-func (t storedTree) hash(level int, n int64) (tlog.Hash, error) {
-	switch {
-	case level == 0:
-		r, err := t.records.at(n)
-		return r.leaf(), err
-	case level < storedLevel:
-		left, err := t.hash(level-1, 2*n)
-		if err != nil {
-			return left, err
+// subtrees yields the level and number of each of the fewest whole subtrees that cover the positions [from, to).
+func subtrees(from, to int64) iter.Seq2[int, int64] {
+	return func(yield func(int, int64) bool) {
+		for pos := from; pos < to; {
+			level := min(bits.TrailingZeros64(uint64(pos)), bits.Len64(uint64(to-pos))-1)
+			if !yield(level, pos>>level) {
+				return
+			}
+			pos += 1 << level
 		}
-		right, err := t.hash(level-1, 2*n+1)
-		return tlog.NodeHash(left, right), err
 	}
-	stored, err := t.records.conn.bytes(`SELECT hash FROM hashes WHERE n = ?`, tlog.StoredHashIndex(level, n))
+}
+
+func (c conn) storedHash(level int, n int64) (tlog.Hash, error) {
+	stored, err := c.bytes(`SELECT hash FROM hashes WHERE n = ?`, tlog.StoredHashIndex(level, n))
 	if err != nil {
 		return tlog.Hash{}, err
 	}
@@ -73,14 +76,10 @@ func (t storedTree) hash(level int, n int64) (tlog.Hash, error) {
 	return tlog.Hash(stored), nil
 }
 
-func (t storedTree) frontier(size int64) (f frontier, err error) {
-	f.size = size
-	for level := range bits.Len64(uint64(size)) {
-		if size>>level&1 == 1 {
-			if f.edges[level], err = t.hash(level, size>>level-1); err != nil {
-				break
-			}
-		}
+func (c conn) putMarks(group int64, leaves []tlog.Hash) error {
+	marks := make([]byte, 0, markSize*len(leaves))
+	for _, leaf := range leaves {
+		marks = append(marks, leaf[:markSize]...)
 	}
-	return f, err
+	return c.exec(`INSERT OR REPLACE INTO marks VALUES (?, ?)`, group, marks)
 }

@@ -1,13 +1,15 @@
 package ledger
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"path/filepath"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
-	"zombiezen.com/go/sqlite"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -17,9 +19,17 @@ type Verified struct {
 	Ledger  string `json:"ledger"`
 	Records int64  `json:"records"`
 	Events  int64  `json:"events"`
+	Removed int64  `json:"removed"` // records that were pruned or erased, as other records say
 	Root    string `json:"root"`
 	// Witnessed is the number of records that the checkpoint kept elsewhere covers.
 	Witnessed *int64 `json:"witnessed,omitzero"`
+	// Replacements says when and why this ledger took the place of another.
+	Replacements []string `json:"replacements,omitzero"`
+}
+
+// PublicKey returns the key that lies beside the ledger.
+func (r *Reader) PublicKey() (note.Verifier, error) {
+	return ReadPublicKey(filepath.Join(r.dir, PublicKeyName))
 }
 
 // Verify checks every record against the signed tree, and the index and totals
@@ -28,18 +38,21 @@ type Verified struct {
 // the one beside the ledger. What it finds wrong is a *DamageError.
 func (r *Reader) Verify(key note.Verifier, checkpoint []byte) (result Verified, err error) {
 	if key == nil {
-		if key, err = ReadPublicKey(filepath.Join(r.dir, PublicKeyName)); err != nil {
+		if key, err = r.PublicKey(); err != nil {
 			return result, err
 		}
 	}
-	v := verifier{conn: r.conn, seed: maphash.MakeSeed()}
+	v := newVerifier(r.conn)
 	if checkpoint != nil {
 		if v.witness, err = OpenCheckpoint(checkpoint, key); err != nil {
 			return result, fmt.Errorf("the checkpoint cannot be used: %w", err)
 		}
-		result.Witnessed = &v.witness.N
+		result.Witnessed = new(v.witness.N)
 	}
 	err = r.conn.snapshot(func() error {
+		if err := r.conn.checkSchema(); err != nil {
+			return err
+		}
 		head, err := r.conn.head(key)
 		if err != nil {
 			return err
@@ -51,6 +64,13 @@ func (r *Reader) Verify(key note.Verifier, checkpoint []byte) (result Verified, 
 		result.Events, err = v.checkIndex()
 		return err
 	})
+	if isCorrupt(err) {
+		err = damaged(nowhere, "the database file is damaged behind record %d: %v", v.tree.size, err)
+	}
+	for _, erased := range v.erased {
+		result.Removed += erased[1] - erased[0] + 1
+	}
+	result.Replacements = v.replacements
 	return result, err
 }
 
@@ -59,134 +79,167 @@ type verifier struct {
 	seed    maphash.Seed
 	witness tlog.Tree
 	tree    frontier
+	marks   []byte // of the records still to come in this group
 
-	// By position, what the index should say of each record.
-	prints  []uint64 // zero if it should not list it
-	firsts  []int64
-	sources []event.Source
+	// Only the root proves anything. What is found on the way says where to look.
+	suspect   error // the first record that differs from its mark or its stored hash
+	wrong     error // the first that makes no sense
+	unwitness error // why the witness does not hold
+
+	slots            slots
+	erased, answered []Range
+	landmarks        landmarks
+	replacements     []string
+}
+
+func newVerifier(c conn) *verifier {
+	return &verifier{conn: c, seed: maphash.MakeSeed(), slots: slots{}}
+}
+
+// A slot is what the index should say of a record.
+type slot struct {
+	print   uint64 // zero if it should not list it
+	back    int64  // how far before it its event's first version lies
+	sources event.Source
+}
+
+// slots holds a slot for each position, and no memory for folded ones.
+type slots map[int64]*[1024]slot
+
+func (s slots) at(pos int64) *slot {
+	page := s[pos/1024]
+	if page == nil {
+		page = new([1024]slot)
+		s[pos/1024] = page
+	}
+	return &page[pos%1024]
 }
 
 func (v *verifier) checkRecords(head tlog.Tree) error {
-	if err := v.conn.replay(v.visit); err != nil {
+	err := v.conn.replay(nil, v.visit)
+	if _, damage := errors.AsType[*DamageError](err); err != nil && !damage {
 		return err
 	}
 	switch size := v.tree.size; {
+	case err != nil:
+		return cmp.Or(v.suspect, v.wrong, err)
 	case size != head.N:
-		return damaged(min(size, head.N), "the ledger holds %d records and its checkpoint covers %d", size, head.N)
+		return cmp.Or(v.suspect, wrongSize(size, head))
 	case v.tree.tree() != head:
-		return damaged(size>>storedLevel<<storedLevel, "it, or one of the records behind it, does not match the signed checkpoint")
+		return cmp.Or(v.suspect, damaged(nowhere, "the records do not match the signed checkpoint, and their hashes were rewritten to hide which"))
+	case v.suspect != nil:
+		damage, _ := errors.AsType[*DamageError](v.suspect)
+		return damaged(damage.Sequence-1, "it is intact, but a hash that is stored for it was changed")
 	case size < v.witness.N:
-		return damaged(size, "it is missing: the given checkpoint covers %d records, so the ledger was cut short or rolled back", v.witness.N)
+		v.unwitness = damaged(size, "it is missing: the given checkpoint covers %d records, so the ledger was cut short or rolled back", v.witness.N)
+	}
+	return cmp.Or(v.wrong, v.checkErasures(), v.unwitness)
+}
+
+func (v *verifier) visit(d *digested) (err error) {
+	if d.folded > 0 {
+		return v.visitFolded(d.pos, d.pos+d.folded)
+	}
+	if d.pos%groupSize == 0 {
+		if v.marks, err = v.conn.bytes(`SELECT marks FROM marks WHERE n = ?`, d.pos/groupSize); err != nil {
+			return err
+		}
+	}
+	if v.suspect == nil && !bytes.HasPrefix(v.marks, d.leaf[:markSize]) {
+		v.suspect = damaged(d.pos, "it is not what was written there: it was changed, removed or moved, or another was put in its place")
+	}
+	v.marks = v.marks[min(markSize, len(v.marks)):]
+	if d.erased {
+		v.erased = appendRange(v.erased, Range{d.pos + 1, d.pos + 1})
+	}
+	v.wrong = cmp.Or(v.wrong, d.malformed, v.interpret(d))
+	return v.grow(0, d.leaf)
+}
+
+func (v *verifier) visitFolded(from, to int64) error {
+	v.erased = appendRange(v.erased, Range{from + 1, to})
+	for level, n := range subtrees(from, to) {
+		hash, err := v.conn.storedHash(level, n)
+		if err != nil {
+			return err
+		}
+		if v.witness.N > n<<level && v.witness.N < (n+1)<<level {
+			v.unwitness = fmt.Errorf("the given checkpoint cannot be checked: it ends among records %d to %d, which were pruned for size; give a later one", from+1, to)
+		}
+		if err := v.grow(level, hash); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (v *verifier) visit(d *digested) error {
-	err := v.tree.add(d.leaf, func(index int64, hash tlog.Hash) error {
-		level, n := tlog.SplitStoredHashIndex(index)
-		if stored, err := (storedTree{&recordCache{conn: v.conn}}).hash(level, n); err != nil || stored == hash {
-			return err
+func (v *verifier) grow(level int, hash tlog.Hash) error {
+	err := v.tree.add(level, hash, func(level int, n int64, hash tlog.Hash) error {
+		stored, err := v.conn.bytes(`SELECT hash FROM hashes WHERE n = ?`, tlog.StoredHashIndex(level, n))
+		if v.suspect == nil && !bytes.Equal(stored, hash[:]) {
+			v.suspect = damaged(n<<level, "it, or one of the %d records behind it, does not match the tree", 1<<level-1)
 		}
-		return damaged(n<<level, "it, or one of the %d records behind it, does not match the tree", 1<<level-1)
-	})
-	if err != nil {
 		return err
-	}
+	})
 	if v.tree.size == v.witness.N && v.tree.tree() != v.witness {
-		return damaged(nowhere, "the first %d records are not those that the given checkpoint covers: the ledger was rebuilt", v.witness.N)
-	}
-
-	v.prints, v.firsts, v.sources = append(v.prints, 0), append(v.firsts, d.pos), append(v.sources, 0)
-	if d.Confirms != nil {
-		return d.eachEarlier(d.Confirms.Records, func(pos int64) { v.sources[pos] |= d.Confirms.Source })
-	}
-	if d.Event == nil {
-		return damaged(d.pos, "it was erased, and no record says so")
-	}
-	l := listingOf(d.Event)
-	l.row[colScope] = v.hash(l.scope)
-	for i, text := range l.names {
-		if text != "" {
-			l.row[colAction+i] = v.hashName(name{min(colAction+i, colPath), text})
-		}
-	}
-	v.prints[d.pos], v.sources[d.pos] = v.print(l.row), d.Event.Evidence.Sources
-	return d.eachEarlier(d.Amends, func(pos int64) {
-		v.prints[pos], v.firsts[d.pos] = 0, min(v.firsts[d.pos], v.firsts[pos])
-	})
-}
-
-func (v *verifier) hash(scope Scope) int64 { return int64(maphash.Comparable(v.seed, scope)) }
-
-func (v *verifier) hashName(n name) int64 { return int64(maphash.Comparable(v.seed, n)) }
-
-// print fingerprints a row whose scope and names are given by their hashes, less the columns that change later.
-func (v *verifier) print(r row) uint64 {
-	r[colFirst], r[colPos], r[colSources] = 0, 0, 0
-	return maphash.Comparable(v.seed, r) | 1
-}
-
-// checkIndex returns the number of events.
-func (v *verifier) checkIndex() (events int64, err error) {
-	scopes, names := map[int64]int64{}, map[int64]int64{}
-	if err := v.conn.each(`SELECT id, `+scopeColumns+` FROM scopes`, func(s *sqlite.Stmt) error {
-		scopes[s.ColumnInt64(0)] = v.hash(*scanScope(s))
-		return nil
-	}); err != nil {
-		return 0, err
-	}
-	if err := v.conn.each(`SELECT id, kind, name FROM names`, func(s *sqlite.Stmt) error {
-		names[s.ColumnInt64(0)] = v.hashName(name{s.ColumnInt(1), s.ColumnText(2)})
-		return nil
-	}); err != nil {
-		return 0, err
-	}
-
-	cells := map[cell]*Totals{}
-	if err := v.conn.each(`SELECT `+rowColumns+` FROM events`, func(s *sqlite.Stmt) error {
-		r := scanRow(s)
-		tally(cells, &r, 1)
-		r[colScope] = scopes[r[colScope]]
-		for column := colAction; column <= colMovedFrom; column++ {
-			r[column] = names[r[column]]
-		}
-		pos := r[colPos]
-		if pos < 0 || pos >= v.tree.size {
-			return damaged(nowhere, "the index lists an event that no record holds")
-		}
-		if v.prints[pos] != v.print(r) || v.firsts[pos] != r[colFirst] || int64(v.sources[pos]) != r[colSources] {
-			return damaged(pos, "the index disagrees with it")
-		}
-		v.prints[pos] = 0
-		events++
-		return nil
-	}); err != nil {
-		return 0, err
-	}
-	for pos, unlisted := range v.prints {
-		if unlisted != 0 {
-			return 0, damaged(int64(pos), "the index leaves it out")
-		}
-	}
-	return events, v.checkTotals(cells)
-}
-
-func (v *verifier) checkTotals(cells map[cell]*Totals) error {
-	wrong := func(at cell) error {
-		return damaged(nowhere, "the totals for the quarter hour from %s disagree with the records", event.Time(at.quarter*quarter))
-	}
-	err := v.conn.each(selectTotals, func(s *sqlite.Stmt) error {
-		at, stored := scanTotals(s)
-		if want := cells[at]; want == nil && stored != (Totals{}) || want != nil && stored != *want {
-			return wrong(at)
-		}
-		delete(cells, at)
-		return nil
-	})
-	for at := range cells {
-		if err == nil {
-			err = wrong(at)
-		}
+		v.unwitness = damaged(nowhere, "the first %d records are not those that the given checkpoint covers: the ledger was rebuilt", v.witness.N)
 	}
 	return err
+}
+
+// interpret notes what d means for the index and for the records before it.
+func (v *verifier) interpret(d *digested) error {
+	for _, r := range d.Erases {
+		if r[0] < 1 || r[0] > r[1] || r[1] > d.pos {
+			return damaged(d.pos, "it erases records %d to %d, which are not before it", r[0], r[1])
+		}
+	}
+	v.answered = append(v.answered, d.Erases...)
+	v.landmarks.note(d.pos, &d.Header)
+	switch {
+	case d.erased:
+		return nil
+	case d.Confirms != nil:
+		return d.eachEarlier(d.Confirms.Records, func(pos int64) { v.slots.at(pos).sources |= d.Confirms.Source })
+	case d.Event == nil:
+		return damaged(d.pos, "it holds nothing")
+	case d.Replaces:
+		v.replacements = append(v.replacements, fmt.Sprintf("%s: %s", d.Recorded, d.Event.Message))
+	}
+	own := v.slots.at(d.pos)
+	own.print, own.sources = v.printOf(d.Event), d.Event.Evidence.Sources
+	return d.eachEarlier(d.Amends, func(pos int64) {
+		earlier := v.slots.at(pos)
+		earlier.print, own.back = 0, max(own.back, d.pos-pos+earlier.back)
+	})
+}
+
+// eachEarlier calls use with the position of each of the records that d names.
+func (d *digested) eachEarlier(sequences []int64, use func(pos int64)) error {
+	for _, n := range sequences {
+		if n < 1 || n > d.pos {
+			return damaged(d.pos, "it names record %d, which is not before it", n)
+		}
+		use(n - 1)
+	}
+	return nil
+}
+
+// checkErasures requires the erased records to be exactly those that other records answer for.
+func (v *verifier) checkErasures() error {
+	const none = maxRecords + 1
+	erased, answered := append(v.erased[:len(v.erased):len(v.erased)], Range{none, none}), append(joinRanges(v.answered), Range{none, none})
+	for i := range min(len(erased), len(answered)) {
+		switch e, a := erased[i], answered[i]; {
+		case e[0] < a[0]:
+			return damaged(e[0]-1, "it was erased, and no record says so")
+		case a[0] < e[0]:
+			return damaged(a[0]-1, "it was put back after it had been erased")
+		case e[1] > a[1]:
+			return damaged(a[1], "it was erased, and no record says so")
+		case a[1] > e[1]:
+			return damaged(e[1], "it was put back after it had been erased")
+		}
+	}
+	return nil
 }

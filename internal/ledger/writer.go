@@ -24,81 +24,132 @@ type Batch struct {
 
 // Writer is the one writer of a ledger. It serves one goroutine at a time.
 type Writer struct {
-	lock *flock.Flock
-	conn conn
-	keys keys
+	// FilterState, if set, keeps what was pruned or erased out of the saved state.
+	FilterState StateFilter
+
+	dir    string
+	lock   *flock.Flock
+	conn   conn
+	file   os.FileInfo
+	keys   keys
+	signed int64 // records, by the last commit
+	broken error // once set, nothing more is written
 
 	// These mirror the database, and are read again after a failed transaction.
-	loaded  bool
-	tree    frontier
-	tail    tail
-	records recordCache
-	index   *indexer
+	loaded bool
+	signedRecords
+	index     *indexer
+	landmarks landmarks
+	limits    *limiter
 
 	// These last for one transaction.
 	now       event.Time
 	confirmed map[event.Source][]int64
+	refused   []*DamageError
+	doomed    []int64 // positions to erase
 }
 
-// OpenWriter takes the lock on the ledger in dir, creating the ledger if there is none.
+// OpenWriter takes the lock on the ledger in dir, creating the ledger if there
+// is none. An error for which [Broken] holds leaves the ledger as it was.
 func OpenWriter(dir string) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	w := &Writer{lock: flock.New(filepath.Join(dir, lockName)), confirmed: map[event.Source][]int64{}}
-	if locked, err := w.lock.TryLock(); err != nil {
+	lock, err := lockDir(dir)
+	if err != nil {
 		return nil, err
-	} else if !locked {
-		return nil, fmt.Errorf("%s: %w", dir, ErrLocked)
 	}
-	if err := w.open(dir); err != nil {
+	w := &Writer{dir: dir, lock: lock, confirmed: map[event.Source][]int64{}}
+	if err := w.start(); err != nil {
+		err = w.noteDamage(err, true)
 		w.Close()
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, FileName), err)
+		return nil, fmt.Errorf("%s: %w", w.path(), err)
 	}
 	return w, nil
 }
 
-func (w *Writer) open(dir string) error {
-	// SQLite gives its side files the mode of the main one.
-	path := filepath.Join(dir, FileName)
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		file.Close()
+func lockDir(dir string) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(dir, lockName))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("%s: %w", dir, ErrLocked)
 	}
-	var err error
-	if w.conn, err = openConn(path, sqlite.OpenReadWrite); err != nil {
+	return lock, nil
+}
+
+func (w *Writer) path() string { return filepath.Join(w.dir, FileName) }
+
+func (w *Writer) start() error {
+	if err := swapInStaged(w.dir); err != nil {
 		return err
 	}
-	err = w.conn.checkFormat()
+	if err := w.connect(); err != nil {
+		return err
+	}
+	err := w.conn.checkFormat()
 	empty := errors.Is(err, ErrNoLedger)
 	if empty {
-		err = createKeys(dir)
+		err = errors.Join(noticeLoss(w.dir), createKey(w.dir))
 	}
 	if err != nil {
 		return err
 	}
-	if w.keys, err = loadKeys(dir); err != nil {
+	if w.keys, err = loadKeys(w.dir); err != nil {
 		return err
 	}
-	for _, pragma := range []string{"journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "temp_store = MEMORY",
-		"cache_size = -16000", "wal_autocheckpoint = 4000", "journal_size_limit = 33554432"} {
-		if err := w.conn.eachOnce("PRAGMA "+pragma, nil); err != nil {
-			return err
-		}
+	if err := w.configure(empty); err != nil {
+		return err
 	}
-	if empty {
-		if err := w.create(); err != nil {
+	if err := w.load(); err != nil {
+		return err
+	}
+	// The public key is written last, and so tells a ledger that was lost from one that was never finished.
+	if empty || !exists(w.dir, PublicKeyName) {
+		if err := writeFile(w.dir, PublicKeyName, []byte(w.keys.public+"\n")); err != nil {
 			return err
 		}
 	}
 	if version, err := w.conn.meta("index"); err != nil {
 		return err
 	} else if string(version) != indexVersion {
-		return w.Reindex()
+		if _, err := w.Reindex(); err != nil {
+			return err
+		}
 	}
-	return w.load()
+	return w.recordNotice()
 }
 
-func (w *Writer) create() error {
+func (w *Writer) connect() (err error) {
+	if log, err := os.Stat(w.path() + "-wal"); err == nil && log.Size() > 0 {
+		if main, err := os.Stat(w.path()); err != nil || main.Size() == 0 {
+			return damaged(nowhere, "only its write-ahead log is left") // which SQLite would delete
+		}
+	}
+	// SQLite gives its side files the mode of the main one.
+	if file, err := os.OpenFile(w.path(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		file.Close()
+	}
+	if w.file, err = os.Stat(w.path()); err == nil {
+		w.conn, err = openConn(w.path(), sqlite.OpenReadWrite)
+	}
+	return err
+}
+
+func (w *Writer) configure(create bool) error {
+	pragmas := []string{"auto_vacuum = INCREMENTAL", "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON",
+		"temp_store = MEMORY", "cache_size = -16000", "wal_autocheckpoint = 4000", "journal_size_limit = 33554432"}
+	if !create {
+		pragmas = pragmas[1:] // it is saved in the file
+	}
+	for _, pragma := range pragmas {
+		if err := w.conn.eachOnce("PRAGMA "+pragma, nil); err != nil {
+			return err
+		}
+	}
+	if !create {
+		return nil
+	}
 	return w.conn.snapshot(func() error {
 		identity := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, FormatVersion)
 		if err := sqlitex.ExecuteScript(w.conn.Conn, identity+schema+indexSchema, nil); err != nil {
@@ -108,39 +159,51 @@ func (w *Writer) create() error {
 	})
 }
 
-// load reads the tree's edge and checks it against the last checkpoint, so
-// that the writer never signs what somebody else put there.
+// load checks what it reads against the last checkpoint, so that the writer
+// never signs what somebody else put there.
 func (w *Writer) load() error {
-	w.records, w.index = recordCache{conn: w.conn}, newIndexer(w.conn)
+	w.index, w.limits, w.refused, w.doomed = newIndexer(w.conn), newLimiter(w.keys.ownKey), nil, nil
 	clear(w.confirmed)
-	head, err := w.conn.head(w.keys.verifier)
-	if err != nil {
-		return err
-	}
-	if size, err := w.conn.size(); err != nil {
-		return err
-	} else if size != head.N {
-		return damaged(min(size, head.N), "the ledger holds %d records and its checkpoint covers %d", size, head.N)
-	}
-	if w.tree, err = (storedTree{&w.records}).frontier(head.N); err != nil {
-		return err
-	}
-	if w.tree.tree() != head {
-		return damaged(nowhere, "the latest records do not match the signed checkpoint")
-	}
-	if err := w.tail.load(w.conn, head.N); err != nil {
-		return err
-	}
-	w.loaded = true
-	return nil
+	return w.conn.snapshot(func() error {
+		head, err := w.conn.head(w.keys.verifier)
+		if err != nil {
+			return err
+		}
+		if head.N < w.signed {
+			return damaged(head.N, "it is missing: the ledger was rolled back while the recorder ran")
+		}
+		if err := w.signedRecords.load(w.conn, head); err != nil {
+			return err
+		}
+		if w.landmarks, err = w.conn.landmarks(); err != nil {
+			return err
+		}
+		for _, pos := range w.landmarks.all() {
+			h, err := w.header(pos)
+			if err != nil {
+				return err
+			}
+			w.limits.add(pos, h.Limits)
+		}
+		w.signed, w.loaded = head.N, true
+		return nil
+	})
 }
 
 // Close releases the ledger and its lock.
 func (w *Writer) Close() (err error) {
-	if w.conn.Conn != nil {
-		err = w.conn.Close()
+	defer func() { err = errors.Join(err, w.lock.Close()) }()
+	if w.conn.Conn == nil {
+		return nil
 	}
-	return errors.Join(err, w.lock.Close())
+	if w.broken != nil {
+		// The last connection to close moves the log into the file, unless it can only read.
+		if last, err := openConn(w.path(), sqlite.OpenReadOnly); err == nil {
+			defer last.Close()
+			_ = last.checkFormat() // any read takes the lock that counts
+		}
+	}
+	return w.conn.Close()
 }
 
 // HashKey returns the secret for keyed hashes of content.
@@ -159,36 +222,69 @@ func (w *Writer) Commit(batches ...*Batch) error {
 				return err
 			}
 		}
-		return w.appendConfirmations()
+		if err := w.appendConfirmations(); err != nil {
+			return err
+		}
+		return w.appendRefusals()
 	})
 }
 
 func (w *Writer) transact(write func() error) error {
-	if !w.loaded {
-		if err := w.load(); err != nil {
-			return err
-		}
+	if err := w.ready(); err != nil {
+		return w.noteDamage(err, true)
 	}
 	if err := w.conn.exec(`BEGIN IMMEDIATE`); err != nil {
-		return err
+		return w.noteDamage(err, false)
 	}
 	w.loaded, w.now = false, event.Now()
-	size := w.tree.size
 	err := write()
 	if err == nil {
-		err = w.index.flush()
-	}
-	if err == nil && w.tree.size > size {
-		err = errors.Join(w.tail.save(w.conn), w.sign())
-	}
-	if err == nil {
-		err = w.conn.exec(`COMMIT`)
+		err = w.finishTransaction()
 	}
 	if err != nil && !w.conn.AutocommitEnabled() {
 		err = errors.Join(err, w.conn.exec(`ROLLBACK`))
 	}
-	w.loaded = err == nil
-	return err
+	if w.loaded = err == nil; w.loaded {
+		w.signed = w.tree.size
+	}
+	return w.noteDamage(err, false)
+}
+
+// ready checks that the ledger is still the one that was opened, and as the last commit left it.
+func (w *Writer) ready() error {
+	if w.broken != nil {
+		return w.broken
+	}
+	if file, err := os.Stat(w.path()); errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(file, w.file) {
+		return damaged(nowhere, "the file was removed or replaced while the recorder ran")
+	}
+	if w.loaded {
+		return nil
+	}
+	return w.load()
+}
+
+func (w *Writer) finishTransaction() error {
+	if err := w.eraseDoomed(); err != nil {
+		return err
+	}
+	if err := w.index.flush(); err != nil {
+		return err
+	}
+	if w.tree.size > w.signed {
+		if len(w.open) > 0 {
+			if err := w.conn.putMarks(w.tree.size/groupSize, w.open); err != nil {
+				return err
+			}
+		}
+		if err := w.tail.save(w.conn); err != nil {
+			return err
+		}
+		if err := w.sign(); err != nil {
+			return err
+		}
+	}
+	return w.conn.exec(`COMMIT`)
 }
 
 func (w *Writer) sign() error {
@@ -201,6 +297,9 @@ func (w *Writer) sign() error {
 
 func (w *Writer) saveState(state map[string][]byte) (err error) {
 	for key, value := range state {
+		if value, err = w.filterState(key, value); err != nil {
+			return err
+		}
 		if value == nil {
 			err = w.conn.exec(`DELETE FROM state WHERE key = ?`, key)
 		} else {
