@@ -246,7 +246,9 @@ func (c *checker) sessions() {
 		key := ""
 		switch e.Info.Action {
 		case event.SessionStarted, event.SessionEnded, event.SessionCompacted:
-			key = life
+			if e.Session.Generation != 0 {
+				key = life
+			}
 		case event.TurnStarted, event.TurnCompleted:
 			key = e.Turn.ID
 		case event.SubagentStarted, event.SubagentStopped:

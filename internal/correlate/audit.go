@@ -53,14 +53,14 @@ func (c *Correlator) Audited(run AuditedRun) {
 		opening := known.context
 		opening.Sender = known.Opener
 		e := &event.Event{Time: run.Started, Info: event.Info{Action: event.TurnStarted}}
-		s.emit(e, turnID(run.ID, e), &opening)
+		s.emit(e, turnID(run.ID, e.Time, e.Info.Action), &opening)
 	}
 	if run.Ended != 0 {
 		e := &event.Event{Time: run.Ended, Info: event.Info{Action: event.TurnCompleted, Outcome: run.Outcome}}
 		if run.Outcome == event.Failed || run.Outcome == event.TimedOut {
 			e.Severity = event.SeverityHigh
 		}
-		s.emit(e, turnID(run.ID, e), &known.context)
+		s.emit(e, turnID(run.ID, e.Time, e.Info.Action), &known.context)
 	}
 	if len(run.Calls) > known.CallCount {
 		c.postpone(s.id, chore{Kind: findAudited, At: run.Ended + storeDelay, ID: event.NewID(run.Ended, run.ID, "audit"),

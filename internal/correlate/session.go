@@ -147,6 +147,9 @@ func (s *Session) interrupt(rebooted bool) {
 		s.closeCalls(event.RecoveryBeforeNextTurn, event.ConfidenceLow)
 		s.Processes = nil
 	}
+	if s.life.ReadTo < s.stream.Since {
+		s.life.Known = false // it may have been reset
+	}
 	answered := s.Calls[:0]
 	for _, call := range s.Calls {
 		if call.Dispatch && call.Parts > 0 && !rebooted {

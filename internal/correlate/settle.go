@@ -37,6 +37,7 @@ type choreKind string
 
 const (
 	findEntry    choreKind = "entry"
+	findStart    choreKind = "start"
 	findCall     choreKind = "call"
 	findTokens   choreKind = "tokens"
 	findOrphans  choreKind = "orphans"
@@ -152,6 +153,8 @@ func (s *settling) try(ch *chore, through event.Time) (done bool) {
 	switch ch.Kind {
 	case findEntry:
 		return s.findEntry(ch)
+	case findStart:
+		return s.findStart(ch)
 	case findCall:
 		return s.findCall(ch)
 	case findTokens:
@@ -208,7 +211,7 @@ func (s *settling) findCall(ch *chore) (done bool) {
 		undeclared := e.Evidence.Recovery == event.RecoveryRequest
 		id := e.GenAI.Tool.Call.ID
 		named := id != "" && (sameCall(id, loose.GenAI.Tool.Call.ID) || HashCall(id) == ch.Call)
-		if !named || e.Evidence.Sources&event.Poll == 0 || e.Time > ch.At && !undeclared {
+		if !named || e.Info.ID == ch.ID || e.Evidence.Sources&event.Poll == 0 || e.Time > ch.At && !undeclared {
 			continue
 		}
 		if s.couldBe(e, ch) && (twin == nil || twin.Time > ch.At && (e.Tool.Name == loose.Tool.Name || twin.Tool.Name != loose.Tool.Name)) {

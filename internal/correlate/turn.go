@@ -161,7 +161,30 @@ func (s *Session) RunStarted(run Run, at event.Time) {
 			s.admit(t)
 		}
 		s.announceTurn(t)
+		if at-s.stream.Since < chorePatience && s.followsGap(t) {
+			s.c.postpone(s.id, chore{Kind: findStart, At: at, ID: turnID(t.Turn.ID, at, event.TurnStarted), Run: t.Turn.ID})
+		}
 	}
+}
+
+// followsGap reports whether t is the first run to be seen after signals were lost.
+func (s *Session) followsGap(t *turn) bool {
+	i := slices.Index(s.Turns, t)
+	return i <= 0 || s.Turns[i-1].At <= s.stream.Since
+}
+
+// findStart merges a start into the audited one of its run, if it was only a later attempt's.
+func (s *settling) findStart(ch *chore) (done bool) {
+	for _, e := range s.find(Filter{Run: ch.Run, Action: "turn", Until: ch.At}) {
+		switch {
+		case e.Info.Action == event.TurnCompleted:
+			return true
+		case e.Info.ID != ch.ID && e.Session.ID == s.id:
+			s.c.Emit(&event.Event{Time: e.Time, Info: event.Info{ID: e.Info.ID, Replaces: ch.ID}, Evidence: event.Evidence{Sources: event.Plugin}})
+			return true
+		}
+	}
+	return false
 }
 
 // RunSays adds what a signal from the middle of run tells of it.
@@ -177,13 +200,13 @@ func (s *Session) announceTurn(t *turn) {
 	if t.Started != 0 {
 		e := &event.Event{Time: t.Started, Info: event.Info{Action: event.TurnStarted}}
 		e.GenAI.Request.Model = t.Requested
-		s.emit(e, turnID(t.Turn.ID, e), &t.context)
+		s.emit(e, turnID(t.Turn.ID, e.Time, e.Info.Action), &t.context)
 	}
 }
 
-// turnID identifies the start or end e of a run. A client may reuse a run's id, but not at the same instant.
-func turnID(run string, e *event.Event) event.ID {
-	return event.NewID(e.Time, run, string(e.Info.Action))
+// turnID identifies the start or end of a run. A client may reuse a run's id, but not at the same instant.
+func turnID(run string, at event.Time, action event.Action) event.ID {
+	return event.NewID(at, run, string(action))
 }
 
 // RunEnded records the turn.completed event e.
@@ -195,7 +218,7 @@ func (s *Session) RunEnded(run Run, e *event.Event) {
 	if t == s.Turns[len(s.Turns)-1] {
 		s.closeCalls(event.RecoveryBeforeTurnEnd, event.ConfidenceMedium)
 	}
-	id := turnID(run.ID, e)
+	id := turnID(run.ID, e.Time, e.Info.Action)
 	if t.Failure != id {
 		e.Info.Replaces = t.Failure
 	}
