@@ -57,7 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.homeFlag, "home", "", "the `directory` of the ledger (default $CLAWTRAIL_HOME, or clawtrail/ in OpenClaw's state directory)")
-	flags.StringVar(&a.profile, "profile", "", "the OpenClaw profile `name` (default $OPENCLAW_PROFILE)")
+	flags.StringVar(&a.profile, "profile", "", "the `name` of the OpenClaw profile, as for openclaw --profile")
 	flags.StringVar(&a.stateDir, "state-dir", "", "OpenClaw's state `directory` (default $OPENCLAW_STATE_DIR, or ~/.openclaw)")
 
 	group := func(title string, commands ...*cobra.Command) {
