@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -77,22 +75,4 @@ func (s *screen) note(format string, args ...any) {
 func closedPipe(err error) bool {
 	const brokenPipe, noData = syscall.Errno(109), syscall.Errno(232)
 	return errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, noData))
-}
-
-// safeJSON escapes the characters that JSON allows in a string and a terminal obeys.
-func safeJSON(text []byte) []byte {
-	// Each of them starts with one of these bytes, which are far quicker to look for.
-	holds := func(b byte) bool { return bytes.IndexByte(text, b) >= 0 }
-	if !holds(0x7f) && !holds(0xc2) && !holds(0xd8) && !holds(0xe2) {
-		return text
-	}
-	escaped := make([]byte, 0, len(text)+32)
-	for _, r := range string(text) {
-		if r >= 0x7f && unsafeRune(r) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, r)
-		} else {
-			escaped = utf8.AppendRune(escaped, r)
-		}
-	}
-	return escaped
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 
@@ -36,19 +35,14 @@ func usageErrorf(format string, args ...any) error {
 	return &exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-// unsafeRune reports whether r could move the cursor, restyle or reorder text in a terminal.
-func unsafeRune(r rune) bool {
-	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029' || r == unicode.ReplacementChar
-}
-
 // safe returns text as one line that a terminal can only display.
 func safe(text string) string {
-	if !strings.ContainsFunc(text, unsafeRune) {
+	if !strings.ContainsFunc(text, event.UnsafeRune) {
 		return text
 	}
 	var b strings.Builder
 	for _, r := range text {
-		if unsafeRune(r) {
+		if event.UnsafeRune(r) {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			b.WriteRune(r)
@@ -70,7 +64,7 @@ func safeLines(text string) string {
 func printJSON(w io.Writer, value any) error {
 	text, err := json.Marshal(value, event.Lenient)
 	if err == nil {
-		_, err = w.Write(append(safeJSON(text), '\n'))
+		_, err = w.Write(append(event.SafeJSON(text), '\n'))
 	}
 	return err
 }

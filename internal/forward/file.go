@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -80,25 +81,32 @@ func (s *fileSink) mend() (int64, error) {
 		return 0, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || info.Size() == 0 {
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return 0, err
 	}
-	var end []byte
-	for _, size := range []int64{1, int64(s.config.MaxEvent)} {
-		end = make([]byte, min(size, info.Size()))
-		if _, err := file.ReadAt(end, info.Size()-int64(len(end))); err != nil || end[len(end)-1] == '\n' {
-			return info.Size(), err
-		}
-	}
 	const start = `{"timestamp":`
-	torn := end[bytes.LastIndexByte(end, '\n')+1:]
-	// After a power cut, the end of a file can read as zeros.
-	if text := bytes.TrimRight(torn, "\x00"); !strings.HasPrefix(start, string(text[:min(len(text), len(start))])) {
-		return 0, fmt.Errorf("%s ends in text that clawtrail did not write: move it, or choose another path", s.path)
+	part := make([]byte, min(size, 4096))
+	if _, err := file.ReadAt(part, 0); err != nil {
+		return 0, err
 	}
-	size := info.Size() - int64(len(torn))
-	return size, os.Truncate(s.path, size)
+	// After a power cut, what was written last can read as zeros.
+	if head := bytes.TrimRight(part, "\x00"); !strings.HasPrefix(start, string(head[:min(len(head), len(start))])) {
+		return 0, fmt.Errorf("%s holds something other than events: move it, or choose another path", s.path)
+	}
+	whole := size
+	for lineEnd := -1; lineEnd < 0 && whole > 0; whole += int64(lineEnd + 1) {
+		part = part[:min(whole, int64(len(part)))]
+		whole -= int64(len(part))
+		if _, err := file.ReadAt(part, whole); err != nil {
+			return 0, err
+		}
+		lineEnd = bytes.LastIndexByte(part, '\n')
+	}
+	if whole == size {
+		return size, nil
+	}
+	return whole, os.Truncate(s.path, whole)
 }
 
 func (s *fileSink) rotate() error {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -62,13 +61,15 @@ func (item *Item) Line() Line {
 	return line
 }
 
-// oneLine also escapes the line separators of Unicode.
-var oneLine = json.JoinOptions(event.Lenient, jsontext.EscapeForJS(true))
-
+// appendJSON appends value as one line, which a terminal can only display.
 func appendJSON(b []byte, value any) ([]byte, error) {
 	buffer := bytes.NewBuffer(b)
-	err := json.MarshalWrite(buffer, value, oneLine)
-	return buffer.Bytes(), err
+	err := json.MarshalWrite(buffer, value, event.Lenient)
+	all := buffer.Bytes()
+	if safe := event.SafeJSON(all[len(b):]); len(b)+len(safe) != len(all) {
+		all = append(all[:len(b)], safe...)
+	}
+	return all, err
 }
 
 // jsonLines encodes each item as a line of JSON.

@@ -181,7 +181,7 @@ func (r *round) sendAll(ctx context.Context, batches <-chan batch) error {
 			saved = time.Now()
 		}
 	}
-	if r.witness {
+	if r.next.FailingSince = 0; r.witness {
 		r.next.Witnessed = r.checkpoint.Checkpoint.Size
 	}
 	err := r.settle(ctx)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/redact"
 )
 
@@ -135,6 +137,8 @@ func (c *Config) complete() error {
 		return errors.New("max_event and max_batch must lie between 2 kB and 64 MiB")
 	case c.KeepFiles < 0:
 		return errors.New("keep_files cannot be negative")
+	case strings.HasPrefix(filepath.Base(c.Path), ledger.FileName):
+		return errors.New("path names the ledger itself")
 	case k.schemes == nil:
 		c.Content, c.Path = cmp.Or(mode.Content, event.Redacted), cmp.Or(c.Path, "events.jsonl")
 		c.RotateAt, c.KeepFiles = cmp.Or(c.RotateAt, 100*humanize.MByte), cmp.Or(c.KeepFiles, 5)

@@ -1,0 +1,31 @@
+package event
+
+import (
+	"bytes"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+)
+
+// UnsafeRune reports whether r could move the cursor, restyle or reorder text in a terminal.
+func UnsafeRune(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029' || r == unicode.ReplacementChar
+}
+
+// SafeJSON escapes the characters that JSON allows in a string and a terminal obeys.
+func SafeJSON(text []byte) []byte {
+	// Each of them starts with one of these bytes, which are far quicker to look for.
+	holds := func(b byte) bool { return bytes.IndexByte(text, b) >= 0 }
+	if !holds(0x7f) && !holds(0xc2) && !holds(0xd8) && !holds(0xe2) {
+		return text
+	}
+	escaped := make([]byte, 0, len(text)+32)
+	for _, r := range string(text) {
+		if r >= 0x7f && UnsafeRune(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
+}
