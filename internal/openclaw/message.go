@@ -1,6 +1,6 @@
 // Package openclaw holds all that clawtrail knows about OpenClaw: where a
 // gateway keeps its config and stores, what its hooks and transcripts say, and
-// what each of its tools does. [Live] and [Transcript] feed the two sources to
+// what each of its tools does. [Live] and [Importer] feed the two sources to
 // the correlator through one classifier.
 package openclaw
 

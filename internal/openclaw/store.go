@@ -14,7 +14,7 @@ import (
 
 const (
 	// ChunkSize is about the most bytes of entries that a chunk holds.
-	ChunkSize = 1 << 20
+	ChunkSize = 512 << 10
 	maxLine   = 64 << 20
 	// A store's last check is saved no more often than this.
 	checkInterval = event.Minute

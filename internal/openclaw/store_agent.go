@@ -243,8 +243,11 @@ func (a *agentDatabase) readColdArchives(at *Position) error {
 
 func (a *agentDatabase) readArchive(row archiveRow) error {
 	const read = "read"
+	if a.stopped != nil {
+		return a.stopped
+	}
 	place := Place{a.store, archivePlace + row.name}
-	if a.exists[place.Name] = true; a.cursors[a.store][place.Name].Stamp == read || a.stopped != nil {
+	if a.exists[place.Name] = true; a.cursors[a.store][place.Name].Stamp == read {
 		return nil
 	}
 	var blob []byte

@@ -119,11 +119,12 @@ func (p *pass) readFolder(f *folder) {
 	var ranked [3][]transcriptFile
 	for _, file := range f.changed {
 		rank, name := 0, file.info.Name()
-		if p.archived[name] {
+		switch {
+		case p.archived[name]:
 			continue
-		} else if isCopy(name) {
+		case isCopy(name):
 			rank = 2
-		} else if len(f.changed) > 1 && parseKey(p.keyOf(f, file, sessionOfFile(name))).at(2) == "subagent" {
+		case len(f.changed) > 1 && parseKey(p.keyOf(f, file, sessionOfFile(name))).at(2) == "subagent":
 			rank = 1
 		}
 		ranked[rank] = append(ranked[rank], file)

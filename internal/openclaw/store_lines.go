@@ -52,7 +52,7 @@ func (r *transcriptReader) readArchive(in io.Reader, compressed bool) error {
 func (r *transcriptReader) read(in io.Reader) error {
 	r.chunk.Restart, r.at.Stamp, r.at.Failure = r.at.Next == 0, "", Fault{}
 	lines, size := bufio.NewReaderSize(in, 64<<10), 0
-	for {
+	for more := true; more; {
 		data, length, err := nextLine(lines)
 		line := Line{At: r.at.Next, Number: r.at.Lines + 1, Data: bytes.TrimSpace(bytes.TrimPrefix(data, byteOrderMark))}
 		if length > maxLine {
@@ -76,16 +76,11 @@ func (r *transcriptReader) read(in io.Reader) error {
 		if line.Data = unwrapCold(line.Data); len(line.Data) > 0 || line.Fault.Reason != "" {
 			r.chunk.Lines, size = append(r.chunk.Lines, line), size+max(len(line.Data), 256)
 		}
-		if err != nil {
-			r.flush(true)
-			return nil
-		}
-		if size >= ChunkSize {
-			if size = 0; !r.flush(false) {
-				return nil
-			}
+		if more = err == nil; !more || size >= ChunkSize {
+			more, size = r.flush(!more) && more, 0
 		}
 	}
+	return nil
 }
 
 // flush reports whether the pass goes on.

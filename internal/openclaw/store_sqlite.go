@@ -39,19 +39,19 @@ type databaseFiles struct {
 // statDatabase returns fs.ErrNotExist for a database that is absent or still empty.
 func statDatabase(path string) (databaseFiles, error) {
 	files := databaseFiles{path: path}
-	real, err := filepath.EvalSymlinks(path)
+	target, err := filepath.EvalSymlinks(path)
 	if err == nil {
-		files.main, err = os.Stat(real)
+		files.main, err = os.Stat(target)
 	}
 	if err != nil {
 		return files, err
 	} else if files.main.Size() == 0 {
 		return files, fs.ErrNotExist
 	}
-	files.path = real
-	files.wal, _ = os.Stat(real + "-wal")
-	files.shm, _ = os.Stat(real + "-shm")
-	files.journal, _ = os.Stat(real + "-journal")
+	files.path = target
+	files.wal, _ = os.Stat(target + "-wal")
+	files.shm, _ = os.Stat(target + "-shm")
+	files.journal, _ = os.Stat(target + "-journal")
 	return files, nil
 }
 

@@ -171,6 +171,8 @@ func (t *transcript) message(s *correlate.Session, e *entry, at event.Time) erro
 		s.CallEnded(result)
 	case m.CustomType == nestedToolRow:
 		return t.nestedResult(s, e, at)
+	case m.Role != "assistant" && m.Role != "custom":
+		return errUnknownEntry
 	}
 	return nil
 }

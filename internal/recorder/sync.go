@@ -68,6 +68,8 @@ func newSyncer() chan *syncer {
 	return turn
 }
 
+var _ Job[SyncReport] = Sync{}
+
 func (Sync) name() string { return "sync" }
 
 func (job Sync) run(ctx context.Context, r *Recorder, report func(SyncReport)) error {

@@ -15,7 +15,7 @@ func BenchmarkSync(b *testing.B) {
 			must(b, err)
 			b.SetBytes(truth.Bytes)
 			for b.Loop() {
-				must(b, Run(context.Background(), newSite(b, "").Options, Sync{From: from}, func(SyncReport) {}))
+				must(b, Run(context.Background(), newSite(b, "rules.enabled = false").Options, Sync{From: from}, func(SyncReport) {}))
 			}
 		})
 	}

@@ -44,7 +44,7 @@ func TestDamagedLines(t *testing.T) {
 		"CRLF, a BOM and blank lines": {file: append([]byte("\ufeff"), bytes.ReplaceAll(whole, []byte("\n"), []byte("\r\n \r\n"))...)},
 		"no last line end":            {file: bytes.TrimSpace(whole)},
 		"a torn last line":            {file: append(whole[:len(whole):len(whole)], `{"type":"mess`...)},
-		"an unknown type":             {file: with(`{"type":"hologram","id":"x","message":5}`), unknown: 1},
+		"an unknown type":             {file: with(`{"type":"hologram","id":"x","message":5}`, `{"type":"message","id":"y","timestamp":1798878119578,"message":{"role":"oracle"}}`), unknown: 2},
 		"corrupt lines":               {file: with(`{"type":`, "\x00\x00", `[1]`), gaps: []string{"corrupt :3 3"}},
 		"too deep":                    {file: with(`{"type":"custom","data":` + strings.Repeat("[", 1e5)), gaps: []string{"corrupt :3 1"}},
 		"no time":                     {file: with(`{"type":"message","id":"x","message":{"role":"user"}}`), gaps: []string{"not_understood :3 1"}},

@@ -161,7 +161,8 @@ func TestASyncCutAtEveryLineEqualsOne(t *testing.T) {
 		must(t, Sync{}.run(context.Background(), r, func(SyncReport) {}))
 	}
 	for _, name := range files {
-		live, written := name[:strings.Index(name, ".jsonl")]+".jsonl", []byte{}
+		stem, _, _ := strings.Cut(name, ".jsonl")
+		live, written := stem+".jsonl", []byte{}
 		for line := range bytes.Lines(contentOf(t, whole.statePath(name))) {
 			cut.put(live, written, line[:len(line)/2])
 			pass()
