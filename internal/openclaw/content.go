@@ -1,7 +1,6 @@
 package openclaw
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -54,7 +53,13 @@ func (i *instant) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return nil
 }
 
-func (i instant) or(other event.Time) event.Time { return cmp.Or(event.Time(i), other) }
+// or returns i, unless it is absent or cannot be right.
+func (i instant) or(other event.Time) event.Time {
+	if t := event.Time(i); t.Valid() {
+		return t
+	}
+	return other
+}
 
 // content is a list of parts, or a string that stands for one text part.
 type content []contentPart
