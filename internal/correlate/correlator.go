@@ -94,7 +94,7 @@ func Peek[T any](c *Correlator, key string) *T {
 	if _, deleted := c.cached[key]; !deleted {
 		saved, err := c.store.State(key)
 		if saved != nil {
-			err = json.Unmarshal(saved, value)
+			err = json.Unmarshal(saved, value, event.Lenient) // as it was written
 		}
 		if err != nil {
 			c.err = cmp.Or(c.err, fmt.Errorf("reading saved state: %w", err))
