@@ -40,6 +40,7 @@ type Session struct {
 
 // progress is what one source must remember of a session between signals.
 type progress struct {
+	Session   string             `json:",omitzero"` // by which an erasure finds it
 	Stream    Stream             `json:",omitzero"`
 	Entries   []string           `json:",omitempty"`
 	Turns     []*turn            `json:",omitempty"` // the latest few
@@ -107,7 +108,7 @@ func (c *Correlator) session(source event.Source, ref Ref, p *progress) *Session
 	} else {
 		l.Key, l.Agent = cmp.Or(l.Key, ref.Key), cmp.Or(l.Agent, ref.Agent)
 	}
-	l.Private = l.Private || ref.Private
+	l.Private, p.Session = l.Private || ref.Private, ref.ID
 	if ref.Chat != (event.Chat{}) {
 		l.Chat = ref.Chat
 	}

@@ -26,6 +26,7 @@ type Settings struct {
 	redact.Settings
 	report.Config
 	forward.Destinations
+	Prune      Prune               `toml:"prune"`
 	Rules      rules.Settings      `toml:"rules"`
 	Intake     intake.Producers    `toml:"intake"`
 	Enrichment openclaw.Publishers `toml:"enrichment"`
@@ -59,6 +60,7 @@ func (d Dir) Settings() (*Settings, error) {
 func (s *Settings) validate() error {
 	return errors.Join(
 		s.Validate(),
+		s.Prune.validate(),
 		s.Rules.Validate(),
 		s.Intake.Validate(),
 		s.Enrichment.Validate(),

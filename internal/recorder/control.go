@@ -31,6 +31,10 @@ type handler func(ctx context.Context, r *Recorder, args jsontext.Value, report 
 var jobs = handlers(
 	handle[statusJob],
 	handle[Sync],
+	handle[Prune],
+	handle[Erase],
+	handle[Reindex],
+	handle[FinishRestore],
 )
 
 func handlers(all ...func() (string, handler)) map[string]handler {

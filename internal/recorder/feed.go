@@ -59,7 +59,7 @@ func (f *Feed) do(step func(*correlate.Correlator), then func(error)) error {
 	step(c)
 	out, err := r.drain(c, f.Version)
 	if err != nil {
-		r.failures.Add(1)
+		r.fail(err)
 		return err
 	}
 	if len(out.Events)+len(out.State) == 0 && then == nil {
@@ -156,10 +156,10 @@ func (r *Recorder) write() {
 			}
 		}
 		if err == nil && len(batches) > 0 {
-			err = r.writer.Commit(batches...)
+			err = r.commit(batches)
 		}
 		if err != nil {
-			r.failures.Add(1)
+			r.fail(err)
 		}
 		for _, g := range groups {
 			if g.batch, g.err = (ledger.Batch{}), err; g.era != era {

@@ -6,6 +6,7 @@
 package recorder
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -49,9 +50,11 @@ type Recorder struct {
 	queue    chan *group
 	stopped  chan struct{}
 	writer   *ledger.Writer // belongs to the goroutine that empties the queue
+	outage   *outage        // and so does this
 
 	syncer chan *syncer
-	ingest *ingest // nil unless serving
+	ingest *ingest                 // nil unless serving
+	reopen context.CancelCauseFunc // has Serve close the ledger and open it again; nil unless serving
 }
 
 // Open takes the ledger's lock, or returns ledger.ErrLocked.
@@ -75,7 +78,11 @@ func Open(o Options) (*Recorder, error) {
 		endpoint: event.Endpoint{Hostname: hostname, OS: runtime.GOOS},
 		queue:    make(chan *group, queueLength), stopped: make(chan struct{}), syncer: newSyncer(),
 	}
+	r.outage, writer.FilterState = new(outage), forget
 	go r.write()
+	if err := r.recordSettings(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	return r, nil
 }
 

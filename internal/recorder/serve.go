@@ -19,14 +19,16 @@ const drainTime = 500 * time.Millisecond
 // ErrParentGone is the cause with which to end Serve's context when the gateway that started it has exited.
 var ErrParentGone = errors.New("the gateway has exited")
 
-// Serve records until ctx ends. It returns ledger.ErrLocked if another recorder is running.
-func Serve(ctx context.Context, o Options) (err error) {
+// serveLedger records until ctx ends, or the ledger must be opened again.
+func serveLedger(ctx context.Context, o Options, down *outage) (err error) {
 	r, err := takeOver(ctx, o)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	r.ingest = newIngest(r)
+	ctx, r.reopen = context.WithCancelCause(ctx)
+	defer r.reopen(nil)
+	r.ingest, r.outage = newIngest(r), down
 
 	control, err := home.Listen(ctx, o.Home.Control())
 	if err != nil {
@@ -52,7 +54,11 @@ func Serve(ctx context.Context, o Options) (err error) {
 	})
 	services.Go(func() { r.serveIntake(ctx) })
 	services.Go(func() { r.follow(ctx) })
+	services.Go(func() { r.retain(ctx) })
 	services.Wait()
+	if cause := context.Cause(ctx); ledger.Broken(cause) || errors.Is(cause, errRestoring) {
+		return cause
+	}
 	r.lastPass(ctx)
 
 	return errors.Join(
