@@ -90,6 +90,14 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Prove",
 		a.checkpointCommand(),
 		a.verifyCommand(),
+		a.exportCommand(),
+	)
+	group("Keep",
+		a.pruneCommand(),
+		a.eraseCommand(),
+		a.backupCommand(),
+		a.restoreCommand(),
+		a.reindexCommand(),
 	)
 	return root
 }

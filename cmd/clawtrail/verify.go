@@ -1,56 +1,103 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/clawtrail/clawtrail/internal/ledger"
+	"github.com/clawtrail/clawtrail/internal/report"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
-	var checkpointFile, keyFile string
-	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "verify",
-		Short:   "Check that the ledger is unaltered",
-		Example: "  clawtrail verify\n  clawtrail verify --checkpoint gateway.checkpoint --key gateway.pub",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var checkpoint []byte
-			var key note.Verifier
-			if checkpointFile != "" {
-				checkpoint, err = os.ReadFile(checkpointFile)
-			}
-			if err == nil && keyFile != "" {
-				key, err = ledger.ReadPublicKey(keyFile)
-			}
-			if err != nil {
-				return err
-			}
-			return a.read(func(reader *ledger.Reader) error {
-				result, err := reader.Verify(key, checkpoint)
-				switch out := cmd.OutOrStdout(); {
-				case err != nil:
-					return fmt.Errorf("the ledger does not verify: %w", err)
-				case asJSON:
-					return printJSON(out, result)
-				case result.Records == 0:
-					fmt.Fprintln(out, "The ledger is empty: there is nothing to verify.")
-				default:
-					fmt.Fprintf(out, "Verified %d records (%d events) of %s.\n", result.Records, result.Events, safe(result.Ledger))
-					if result.Witnessed != nil {
-						fmt.Fprintf(out, "The first %d are those that the checkpoint covers.\n", *result.Witnessed)
-					}
-				}
-				return nil
-			})
-		},
+		Use:   "verify [BUNDLE]",
+		Short: "Check that the ledger, or an exported bundle, is unaltered",
+		Long: "Check every record against the ledger's signature, and the index and totals against the records.\n" +
+			"Whoever holds the signing key can rebuild a ledger that passes: only --checkpoint shows that.\n\n" +
+			"A bundle from 'clawtrail export' needs no ledger, only its public key.",
+		Example: `  clawtrail verify
+  clawtrail verify --checkpoint gateway.checkpoint --key gateway.pub
+  clawtrail verify incident.bundle --key gateway.pub`,
+		Args: cobra.MaximumNArgs(1),
 	}
-	cmd.Flags().StringVar(&checkpointFile, "checkpoint", "", "also check the ledger against a checkpoint `file` that was kept elsewhere")
-	cmd.Flags().StringVar(&keyFile, "key", "", "the public key `file` (default ledger.pub beside the ledger)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	checkpointFile := cmd.Flags().String("checkpoint", "", "also check the ledger against a checkpoint `file` that was kept elsewhere")
+	keyFile := cmd.Flags().String("key", "", "the public key `file` (default ledger.pub beside the ledger)")
+	asJSON := cmd.Flags().Bool("json", false, "print the result as JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if len(args) == 1 {
+			if cmd.Flags().Changed("checkpoint") {
+				return usageErrorf("--checkpoint is for a ledger: a bundle carries its own")
+			}
+			return a.verifyBundle(cmd.OutOrStdout(), args[0], *keyFile, *asJSON)
+		}
+		var checkpoint []byte
+		var key note.Verifier
+		// An empty value, as from an unset variable, must not skip a check.
+		if cmd.Flags().Changed("checkpoint") {
+			checkpoint, err = os.ReadFile(*checkpointFile)
+		}
+		if err == nil && cmd.Flags().Changed("key") {
+			key, err = ledger.ReadPublicKey(*keyFile)
+		}
+		if err != nil {
+			return err
+		}
+		return a.read(func(reader *ledger.Reader) error {
+			result, err := reader.Verify(key, checkpoint)
+			if err != nil {
+				return fmt.Errorf("the ledger does not verify: %w", err)
+			} else if *asJSON {
+				return printJSON(cmd.OutOrStdout(), result)
+			}
+			printVerified(cmd.OutOrStdout(), result)
+			return nil
+		})
+	}
 	return cmd
+}
+
+func printVerified(out io.Writer, v ledger.Verified) {
+	if v.Records == 0 {
+		fmt.Fprintln(out, "The ledger is empty: there is nothing to verify.")
+		return
+	}
+	fmt.Fprintf(out, "Verified %s (%s) of %s.\n", report.Count(v.Records, "record"), report.Count(v.Events, "event"), safe(v.Ledger))
+	if v.Witnessed != nil {
+		fmt.Fprintf(out, "It starts with the %s that the checkpoint covers.\n", report.Count(*v.Witnessed, "record"))
+	}
+	if v.Removed > 0 {
+		fmt.Fprintf(out, "Pruned or erased, and on record as such: %s.\n", report.Count(v.Removed, "record"))
+	}
+	for _, replacement := range v.Replacements {
+		fmt.Fprintf(out, "At %s.\n", safe(replacement))
+	}
+}
+
+func (a *app) verifyBundle(out io.Writer, path, keyFile string, asJSON bool) error {
+	dir, _ := a.home() // it matters only without a key file, which the next error asks for
+	key, err := ledger.ReadPublicKey(cmp.Or(keyFile, dir.Path(ledger.PublicKeyName)))
+	if err != nil && keyFile == "" {
+		return usageErrorf("give the ledger's public key with --key: it is the file %s, which should reach you apart from the bundle", ledger.PublicKeyName)
+	} else if err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	bundle, err := ledger.VerifyBundle(file, key)
+	if err != nil {
+		return fmt.Errorf("%s does not verify: %w", path, err)
+	} else if asJSON {
+		return printJSON(out, bundle)
+	}
+	fmt.Fprintf(out, "Verified %s among the first %s of %s.\nA bundle proves that its events were recorded, not that no others were.\n",
+		report.Count(bundle.Events, "event"), report.Count(bundle.Records, "record"), safe(bundle.Ledger))
+	return nil
 }
