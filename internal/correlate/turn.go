@@ -43,6 +43,7 @@ type turn struct {
 	Blind     bool `json:",omitzero"` // part of it went unseen, so its sender cannot be vouched for
 	Lost      bool `json:",omitzero"` // it may have ended unseen
 	Final     bool `json:",omitzero"` // its last reply asked for no tool
+	Itemised  bool `json:",omitzero"` // its model calls have entries of their own
 	Ended     bool `json:",omitzero"`
 	metering
 }
@@ -245,11 +246,21 @@ type Reply struct {
 	// Events holds its reasoning and message, and its usage or its failure.
 	Events []*event.Event
 	Calls  []Call
+	// Summary marks an entry written after its run, with the last message and the usage of the whole run.
+	Summary bool
 }
+
+func isUsage(e *event.Event) bool { return e.Info.Action == event.TokenUsage }
 
 // Reply records an assistant entry.
 func (s *Session) Reply(r Reply) {
-	var t *turn
+	t := s.current()
+	if r.Summary && t != nil && t.Itemised && len(s.Pending) == 0 && (r.Run.ID == "" || t.Turn.ID == "" || r.Run.ID == t.Turn.ID) {
+		if t.Final {
+			return
+		}
+		r.Events = slices.DeleteFunc(r.Events, isUsage)
+	}
 	if s.source == event.Plugin {
 		t = s.liveTurn(r.Run, r.Entered)
 		s.begin(t.At)
@@ -260,6 +271,7 @@ func (s *Session) Reply(r Reply) {
 	s.admit(t)
 	t.Replies++
 	t.Final = len(r.Calls) == 0
+	t.Itemised = t.Itemised || !r.Summary && slices.ContainsFunc(r.Events, isUsage)
 	for _, e := range r.Events {
 		s.modelEvent(t, r.Anchor, e)
 	}

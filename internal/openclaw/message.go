@@ -55,6 +55,7 @@ type message struct {
 	} `json:"provenance"`
 
 	// assistant
+	API           text   `json:"api"`
 	Provider      text   `json:"provider"`
 	Model         text   `json:"model"`
 	ResponseModel text   `json:"responseModel"`
@@ -155,7 +156,9 @@ func (m *message) isModelCall() bool { return m.Role == "assistant" && m.Provide
 
 // reply describes an assistant message. An error says that its usage had to be left out.
 func (m *message) reply(entry string, entered event.Time, run correlate.Run) (correlate.Reply, error) {
-	r := correlate.Reply{Anchor: m.anchor(entry), Entered: entered, Run: run}
+	// A CLI backend's run has only a "cli" entry. Another run gets one too if its stored reply
+	// differs from the real one, as it does when OpenClaw has masked a secret in it.
+	r := correlate.Reply{Anchor: m.anchor(entry), Entered: entered, Run: run, Summary: m.API == "cli"}
 	if thinking := m.Content.join(func(p *contentPart) text { return p.Thinking }); thinking != "" {
 		e := m.modelEvent(event.AgentReasoning, entered)
 		e.GenAI.Output = event.Said("reasoning", thinking)

@@ -267,3 +267,16 @@ func TestASubagentOfASubagent(t *testing.T) {
 		return fmt.Sprint(e.Command.Command, " for ", e.Sender.ID, " in ", e.Session.ID, " under ", e.Session.ParentID)
 	}, "told for ann in child under top", "woken for ann in child under top", "child-run stopped for ann in top", "told for ann in top under")
 }
+
+func TestARunsSummaryCountsOnlyWhereItsCallsHaveNoEntries(t *testing.T) {
+	s := &story{key: "agent:main:main"}
+	for i, apis := range [][]string{{"openai-completions", "cli"}, {"cli"}} {
+		s.start(fmt.Sprint("r", i), "ann")
+		s.prompt(i)
+		for _, api := range apis {
+			s.entry(fmt.Sprintf(`"role":"assistant","api":%q,"model":%[1]q,"timestamp":%d,"content":"done","usage":{"input":10}`, api, s.now()))
+		}
+	}
+	s.expect(t, "token.usage agent.message", func(e *event.Event) string { return e.Turn.ID + " " + e.Model },
+		"r0 openai-completions", "r0 openai-completions", "r1 cli", "r1 cli")
+}
