@@ -62,6 +62,17 @@ test("never sends history, a system prompt or a config", async (t) => {
   assert.deepEqual(sent("llm_output").event, { runId: "r", lastAssistant: { usage: { input: 7 } } });
 });
 
+test("sends another plugin's context, bounded", async (t) => {
+  const { recorder, emit, service } = await load(t);
+  service.start();
+  const data = { pluginId: "tickets", schema: "ticket", version: 1, context: { id: "OPS-7" } };
+  emit("@agent_event", { runId: "r", stream: "tickets.clawtrail", data: { ...data, more: "PLANTED", tooLarge: true } });
+  emit("@agent_event", { runId: "r", stream: "tickets.clawtrail", data: { ...data, context: { id: "x".repeat(9000) } } });
+  emit("@agent_event", { runId: "r", stream: "tickets.progress", data });
+  await service.stop();
+  assert.deepEqual(recorder.envelopes.map((e) => e.event.data), [data, { pluginId: "tickets", tooLarge: true }, undefined]);
+});
+
 test("sends an event as it was, and leaves it as it is", async (t) => {
   const { recorder, emit, service } = await load(t);
   service.start();

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,6 +35,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().SetInterspersed(false)
 	flags := addReporting(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a warning which nobody reads ends nothing
 		start := intake.Envelope{Action: event.ToolInvoked, Tool: "run", Command: shellLine(args)}
 		start.Cwd, _ = os.Getwd() // absent if unknown
 		ended := make(chan intake.Envelope, 1)
@@ -97,14 +100,23 @@ func (r *reporting) report(warnings io.Writer, start intake.Envelope, started ch
 	return outbox.Publish(end) // which says all that the start does
 }
 
-var unquotedWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var (
+	unquotedWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	valueName    = regexp.MustCompile(`^[\w.-]+=`)
+)
 
-// shellLine spells args as a POSIX shell reads them.
+// shellLine spells args for a POSIX shell as a person would, which is how the redactor knows where a secret ends.
 func shellLine(args []string) string {
 	words := make([]string, len(args))
 	for i, arg := range args {
-		if words[i] = arg; !unquotedWord.MatchString(arg) {
-			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		name := valueName.FindString(arg)
+		switch value := arg[len(name):]; {
+		case unquotedWord.MatchString(arg):
+			words[i] = arg
+		case strings.Contains(value, "'") && !strings.ContainsAny(value, "\"$`\\"):
+			words[i] = name + `"` + value + `"`
+		default:
+			words[i] = name + "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(words, " ")
