@@ -93,7 +93,7 @@ func appendShape(out []byte, path string, value gjson.Result, depth int) []byte 
 		inner := path + "[]"
 		if brackets == "{}" {
 			name := key.Str
-			if !(trusted || slices.Contains(trustedFields, path+"."+name)) || !isPlain(shapeName, name) {
+			if !trusted && !slices.Contains(trustedFields, path+"."+name) || !isPlain(shapeName, name) {
 				name = "#" + strconv.Itoa(len(members)+1)
 			}
 			shape, inner = fmt.Appendf(nil, "%q:", name), path+"."+name

@@ -78,7 +78,7 @@ func TestAClaimIsMaskedAgainAndCountsAsNoCommand(t *testing.T) {
 	must(t, err)
 	defer reader.Close()
 	var sum ledger.Totals
-	must(t, reader.Totals(ledger.Query{}, func(slice *ledger.Slice) { sum.Add(&slice.Totals) }))
+	must(t, reader.Totals(fromIntake, func(slice *ledger.Slice) { sum.Add(&slice.Totals) }))
 	if sum != (ledger.Totals{Events: 1}) {
 		t.Errorf("the totals are %+v", sum)
 	}
