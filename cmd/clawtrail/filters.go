@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -57,6 +58,7 @@ type reading struct {
 
 // read runs use with the ledger open and the filters understood.
 func (f *filters) read(use func(*reading) error) error {
+	debug.SetGCPercent(400) // little stays live while events stream by
 	r := &reading{filters: f.typed(), out: newScreen(f.cmd)}
 	zone, err := report.ParseZone(f.zone)
 	if err == nil {

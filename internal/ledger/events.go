@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 
 	"zombiezen.com/go/sqlite"
 
@@ -33,7 +32,7 @@ type Found struct {
 func (r *Reader) Events(q Query) iter.Seq2[Found, error] {
 	return func(yield func(Found, error) bool) {
 		var page []Found
-		err := r.eachPage(q, colSources+1, func(rows []row) (err error) {
+		err := r.eachPage(q, false, func(rows []row) (err error) {
 			page, err = r.load(rows)
 			return err
 		}, func() bool {
@@ -58,13 +57,12 @@ func (r *Reader) Collect(q Query) (events []*event.Event, err error) {
 
 // eachPage calls read with each page of the rows that match q, in the snapshot
 // that they came from, and then, outside it, more, which may say to stop.
-// Only the first width columns of a row are filled.
-func (r *Reader) eachPage(q Query, width int, read func([]row) error, more func() bool) error {
-	few, err := r.fewInScope(&q)
+// A row holds what it takes to load its event, and on request to tally it.
+func (r *Reader) eachPage(q Query, toTally bool, read func([]row) error, more func() bool) error {
+	where, err := r.rowFilter(&q)
 	if err != nil {
 		return err
 	}
-	where := q.rowFilter(few)
 	search := newSearch(q.Search)
 	left := cmp.Or(q.Limit, -1)
 	var rows []row
@@ -74,7 +72,7 @@ func (r *Reader) eachPage(q Query, width int, read func([]row) error, more func(
 			if search == nil && left > 0 {
 				want = min(want, left)
 			}
-			if rows, err = r.nextRows(rows[:0], &q, where, width, want); err != nil {
+			if rows, err = r.nextRows(rows[:0], &q, where, toTally, want); err != nil {
 				return err
 			}
 			last = len(rows) < want
@@ -107,7 +105,7 @@ func (r *Reader) eachPage(q Query, width int, read func([]row) error, more func(
 func cursorOf(r *row) Cursor { return Cursor{event.Time(r[colTime]), r[colFirst] + 1} }
 
 // nextRows appends up to limit rows behind q.After, and moves that on.
-func (r *Reader) nextRows(rows []row, q *Query, where filter, width, limit int) ([]row, error) {
+func (r *Reader) nextRows(rows []row, q *Query, where filter, toTally bool, limit int) ([]row, error) {
 	beyond, order := `>`, ` ORDER BY time, first LIMIT ?`
 	if q.Newest {
 		beyond, order = `<`, ` ORDER BY time DESC, first DESC LIMIT ?`
@@ -119,23 +117,29 @@ func (r *Reader) nextRows(rows []row, q *Query, where filter, width, limit int) 
 			append([]any{int64(q.After.Time), q.After.First - 1}, where.args...),
 		}
 	}
-	columns := strings.Join(strings.Split(rowColumns, ",")[:width], ",")
+	columns := `time, first, pos, sources`
+	if toTally {
+		columns = tallyColumns + `, first, pos, sources`
+	}
 	err := r.conn.eachOnce(`SELECT `+columns+` FROM events `+where.sql()+order, func(s *sqlite.Stmt) error {
 		rows = append(rows, row{})
 		next := &rows[len(rows)-1]
-		if width == rowWidth {
-			*next = scanRow(s)
-			return nil
+		if next[colTime] = s.ColumnInt64(0); toTally {
+			next.scanTally(s)
 		}
-		for _, column := range [...]int{colTime, colFirst, colPos, colSources} {
-			next[column] = s.ColumnInt64(column)
-		}
+		last := s.ColumnCount() - 1
+		next[colFirst], next[colPos], next[colSources] = s.ColumnInt64(last-2), s.ColumnInt64(last-1), s.ColumnInt64(last)
 		return nil
 	}, append(slices.Clip(where.args), limit)...)
 	if len(rows) > 0 {
 		q.After = cursorOf(&rows[len(rows)-1])
 	}
 	return rows, err
+}
+
+func (r *Reader) rowFilter(q *Query) (filter, error) {
+	few, err := r.fewInScope(q)
+	return q.rowFilter(few), err
 }
 
 func (r *Reader) fewInScope(q *Query) (bool, error) {

@@ -42,7 +42,8 @@ type Cursor struct {
 	First int64 // the sequence number of its first version
 }
 
-// A filter is a WHERE clause under construction.
+// A filter is a WHERE clause under construction. Ids are selected as +id: the
+// index's columns have no type, and SQLite cannot seek in one to a typed value.
 type filter struct {
 	terms []string
 	args  []any
@@ -72,13 +73,13 @@ func (f *filter) addNames(column string, kind int, term string, values []string)
 		var names filter
 		names.add(`kind = ?`, kind)
 		names.addAny(term, values)
-		f.add(column+` IN (SELECT id FROM names `+names.sql()+`)`, names.args...)
+		f.add(column+` IN (SELECT +id FROM names `+names.sql()+`)`, names.args...)
 	}
 }
 
 func (f *filter) addScopes(column string, scopes filter) {
 	if len(scopes.terms) > 0 {
-		f.add(column+` IN (SELECT id FROM scopes `+scopes.sql()+`)`, scopes.args...)
+		f.add(column+` IN (SELECT +id FROM scopes `+scopes.sql()+`)`, scopes.args...)
 	}
 }
 
@@ -159,7 +160,7 @@ const pathMatch = `instr('//' || ltrim(name, '/') || '/', '/' || ? || '/') OR na
 
 func cleanPaths(paths []string) (clean []string) {
 	for _, p := range paths {
-		clean = append(clean, path.Clean(strings.ReplaceAll(p, `\`, "/")))
+		clean = append(clean, strings.TrimSuffix(path.Clean(strings.ReplaceAll(p, `\`, "/")), "/"))
 	}
 	return clean
 }

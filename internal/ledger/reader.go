@@ -117,8 +117,8 @@ func decodeAt(r record, pos int64) (Header, error) {
 
 // Span returns the times of a session's first and last events.
 func (r *Reader) Span(session string) (first, last event.Time, err error) {
-	err = r.conn.each(`SELECT min((SELECT min(time) FROM events WHERE scope = scopes.id)),
-		max((SELECT max(time) FROM events WHERE scope = scopes.id)) FROM scopes WHERE session = ?`,
+	err = r.conn.each(`SELECT min((SELECT min(time) FROM events WHERE scope = +scopes.id)),
+		max((SELECT max(time) FROM events WHERE scope = +scopes.id)) FROM scopes WHERE session = ?`,
 		func(s *sqlite.Stmt) error {
 			first, last = event.Time(s.ColumnInt64(0)), event.Time(s.ColumnInt64(1))
 			return nil

@@ -67,8 +67,13 @@ func (s *search) scan(first int64, records []record) {
 
 // inValues reports whether a string value in the JSON data holds the text. Field names do not count.
 func (s *search) inValues(data []byte) bool {
-	if !bytcase.Contains(data, s.quoted) {
-		return false
+	// A word such as "output" is a name in every record, and those need no parsing.
+	for rest, found := data, false; ; {
+		if _, rest, found = bytcase.Cut(rest, s.quoted); !found {
+			return false
+		} else if !bytes.HasPrefix(bytes.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz_"), []byte(`":`)) {
+			break
+		}
 	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data), ownJSON)
 	for {

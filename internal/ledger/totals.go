@@ -59,11 +59,13 @@ type cell struct{ scope, quarter int64 }
 // tally adds r to its cell, or with a sign of -1 takes it away.
 func tally(cells map[cell]*Totals, r *row, sign int64) {
 	at := cell{r[colScope], r[colTime] / quarter}
-	if cells[at] == nil {
-		cells[at] = new(Totals)
+	t := cells[at]
+	if t == nil {
+		t = new(Totals)
+		cells[at] = t
 	}
 	const firstSum = totalWidth - (rowWidth - colInput)
-	fields := cells[at].fields()
+	fields := t.fields()
 	*fields[0] += sign
 	for i, n := range fields[1:firstSum] {
 		*n += sign * (r[colTraits] >> i & 1)
@@ -129,16 +131,39 @@ func (r *Reader) Totals(q Query, add func(*Slice)) error {
 
 func (r *Reader) tallyRows(q Query, emit func(cell, Totals)) error {
 	cells := map[cell]*Totals{}
-	err := r.eachPage(q, rowWidth, func(rows []row) error {
-		for i := range rows {
-			tally(cells, &rows[i], 1)
+	defer func() {
+		for at, t := range cells {
+			emit(at, *t)
 		}
-		return nil
-	}, nil)
-	for at, t := range cells {
-		emit(at, *t)
+	}()
+	if q.Search != "" {
+		return r.eachPage(q, true, func(rows []row) error {
+			for i := range rows {
+				tally(cells, &rows[i], 1)
+			}
+			return nil
+		}, nil)
 	}
-	return err
+	where, err := r.rowFilter(&q)
+	if err != nil {
+		return err
+	}
+	return r.conn.eachOnce(`SELECT `+tallyColumns+` FROM events `+where.sql(), func(s *sqlite.Stmt) error {
+		var next row
+		next.scanTally(s)
+		tally(cells, &next, 1)
+		return nil
+	}, where.args...)
+}
+
+// tallyColumns are those that tally needs.
+const tallyColumns = `time, scope, traits, input, output, cache_read, cache_write, cost`
+
+func (r *row) scanTally(s *sqlite.Stmt) {
+	r[colTime], r[colScope], r[colTraits] = s.ColumnInt64(0), s.ColumnInt64(1), s.ColumnInt64(2)
+	for column := colInput; column < rowWidth && r[colTraits]&(isModelCall|isRemainder) != 0; column++ {
+		r[column] = s.ColumnInt64(3 + column - colInput)
+	}
 }
 
 func (c conn) scopes(where filter) (map[int64]*Scope, error) {

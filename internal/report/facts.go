@@ -35,6 +35,11 @@ func (v *View) Facts(e *event.Event) []Fact {
 	instant := func(t event.Time) string { return when(t != 0, v.Local(t).Format("2006-01-02 15:04:05.000 MST")) }
 	approval, child, health := cmp.Or(e.Approval, &event.Approval{}), cmp.Or(e.Subagent, &event.Subagent{}), cmp.Or(e.Health, &event.Health{})
 	usage, context := cmp.Or(e.GenAI.Usage, &event.Usage{}), e.GenAI.Context
+	policy := cmp.Or(e.Policy, &event.Policy{})
+	var matched []string
+	for _, id := range cmp.Or(e.Finding, &event.Finding{}).Events {
+		matched = append(matched, id.Short())
+	}
 	key, request := e.Sender.Key(), e.GenAI.Tool.Call.Request
 
 	facts := []Fact{
@@ -57,6 +62,8 @@ func (v *View) Facts(e *event.Event) []Fact {
 		{"Repository", e.Repository},
 		{"Ran", join(", ", label("on", e.Command.Host), when(e.Command.Elevated, "elevated"), when(e.Command.Background, "in the background"))},
 		{"Approval", join(", ", approval.ID, approval.Decision, decider(approval), label("via", approval.Via))},
+		{"Rule", join(", ", policy.ID, policy.Name, policy.Decision, policy.Reason)},
+		{"Matched", strings.Join(matched, ", ")},
 		{"Subagent", join(", ", child.Label, child.Key, label("run", child.Run), label("model", child.Model))},
 		{"Model", join(", ", when(e.Info.Action != event.TokenUsage, model(e)), label("selected", e.GenAI.Request.Model), label("answered by", e.GenAI.Response.Model))},
 		{"Tokens", when(e.Info.Action == event.TokenUsage, tokens(e))},

@@ -24,7 +24,9 @@ var fileVerbs = map[string]string{"read": "read", "create": "created", "modify":
 // Summarize describes e.
 func Summarize(e *event.Event) Summary {
 	verb, object := describe(e)
-	if object == "" && e.Content.Retention == event.Metadata && e.Content.Bytes > 0 {
+	if e.Content.Retention == event.Erased {
+		object = "(erased)"
+	} else if object == "" && e.Content.Retention == event.Metadata && e.Content.Bytes > 0 {
 		object = "(" + humanize.Bytes(uint64(e.Content.Bytes)) + ", not kept)"
 	}
 	if e.Evidence.Attestation == event.Claimed {
@@ -190,6 +192,7 @@ func Caveats(e *event.Event) (notes []string) {
 	note(e.Approval != nil && e.Approval.By.ID != "", "approver derived from their /approve message")
 	note(evidence.Missing.Outcome != "", "no outcome: "+words(evidence.Missing.Outcome))
 	note(evidence.Missing.Usage != "", "no usage: "+words(evidence.Missing.Usage))
+	note(e.Content.Retention == event.Erased, "erased, but for its share of the totals")
 	note(e.Content.Redacted, "secrets masked")
 	note(e.Truncated, "cut short from "+humanize.Bytes(uint64(e.Content.Bytes)))
 	note(e.Content.Retention == event.Metadata && e.Content.Bytes > 0, "text not kept")
