@@ -2,6 +2,7 @@ package rules
 
 import (
 	"flag"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -87,8 +88,7 @@ func BenchmarkMatch(b *testing.B) {
 func BenchmarkHostile(b *testing.B) {
 	rules := rulesToMeasure(b)
 	g := engineOf(b, rules...)
-	literals := slices.Clone(g.columns[fields()["command.command"]].lexicon.literals)
-	slices.Reverse(literals)
+	literals := slices.Sorted(maps.Keys(g.columns[fields()["command.command"]].lexicon.words))
 	text := strings.Join(literals, "\n") + "\n"
 	e := ran(strings.Repeat(text, 1+1<<20/len(text)))
 	b.SetBytes(int64(len(e.Command.Command)))

@@ -169,7 +169,7 @@ func (v *evaluator) stringTest(function string, args []ast.Expr) condition {
 // pattern returns the test of c's text against a valid regular expression.
 func (v *evaluator) pattern(c *column, source string) func() verdict {
 	if c.lexicon == nil {
-		c.lexicon, c.patterns = &lexicon{indexes: map[string]int{}}, map[string]func() verdict{}
+		c.lexicon, c.patterns = &lexicon{words: map[string]*word{}}, map[string]func() verdict{}
 	}
 	if c.patterns[source] != nil {
 		return c.patterns[source]

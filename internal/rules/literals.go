@@ -3,7 +3,6 @@ package rules
 import (
 	"regexp/syntax"
 	"slices"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -12,24 +11,36 @@ const (
 	maxSpellings = 64
 	fold         = 0x20 // set in every byte, it makes one of both letter cases, and of some other pairs
 	// notASCII stands for any such byte. No folded literal is equal to it.
-	notASCII = "\x00"
+	notASCII = "\x00\x00\x00"
 )
 
-// A need is what a text must contain for a pattern to match it: a literal, all
-// of several needs, or any of them. Every text meets the zero need.
+// A need is what a text must contain for a pattern to match it: one of some
+// literals, all of several needs, or any of them. Every text meets the zero need.
 type need struct {
-	literal  string
-	index    int // of the literal in its lexicon
+	literals []string
+	set      int // the literals' number in a lexicon
 	all, any []need
 }
 
-func (n *need) isZero() bool { return n.literal == "" && len(n.all)+len(n.any) == 0 }
+func (n need) isZero() bool { return len(n.literals)+len(n.all)+len(n.any) == 0 }
 
 func anyOf(options []need) need {
-	if slices.ContainsFunc(options, func(n need) bool { return n.isZero() }) {
-		return need{}
+	var literals, others need
+	for _, option := range options {
+		if option.isZero() {
+			return need{}
+		}
+		literals.literals, others.any = append(literals.literals, option.literals...), append(others.any, option.any...)
+		if option.all != nil {
+			others.any = append(others.any, option)
+		}
 	}
-	return need{any: options}
+	if others.isZero() {
+		return literals
+	} else if !literals.isZero() {
+		others.any = append(others.any, literals)
+	}
+	return others
 }
 
 // A shape describes the strings that a piece of a pattern matches: by all
@@ -43,13 +54,10 @@ func (s shape) need() need {
 	if s.spellings == nil {
 		return s.rest
 	}
-	options := make([]need, len(s.spellings))
-	for i, spelling := range s.spellings {
-		if len(spelling) >= minLiteral {
-			options[i].literal = spelling
-		}
+	if slices.ContainsFunc(s.spellings, func(spelling string) bool { return len(spelling) < minLiteral }) {
+		return need{}
 	}
-	return anyOf(options)
+	return need{literals: s.spellings}
 }
 
 func shapeOf(re *syntax.Regexp) shape {
@@ -105,7 +113,7 @@ func repeats(re *syntax.Regexp) bool {
 func shapeOfClass(spans []rune) (s shape) {
 	const most = 12
 	if len(spans) > 0 && spans[0] >= utf8.RuneSelf {
-		return shape{rest: need{literal: notASCII}}
+		return shape{rest: need{literals: []string{notASCII}}}
 	}
 	for span := range slices.Chunk(spans, 2) {
 		for r := span[0]; r <= span[1]; r++ {
@@ -162,92 +170,8 @@ func shapeOfSequence(parts []shape) shape {
 		return shape{spellings: run}
 	}
 	require(shape{spellings: run})
+	if len(all) == 1 {
+		return shape{rest: all[0]}
+	}
 	return shape{rest: need{all: all}}
-}
-
-// A lexicon finds, in one pass over a text, the literals that the patterns on one field need.
-type lexicon struct {
-	literals []string
-	indexes  map[string]int
-	next     []int32        // the literal before this one that starts with the same hash, plus 1
-	last     [1 << 12]int32 // the latest literal that starts with each hash, plus 1
-
-	found   []int // the pass in which each literal was last found
-	pass    int
-	unicode bool // the text is not all ASCII
-	unsure  bool // it may hold any literal
-}
-
-func hashTrigram(bytes uint32) uint32 { return (bytes << 8) * 0x9e3779b1 >> 20 }
-
-// learn has x look for the literals of n.
-func (x *lexicon) learn(n *need) {
-	for _, parts := range [][]need{n.all, n.any} {
-		for i := range parts {
-			x.learn(&parts[i])
-		}
-	}
-	if len(n.literal) < minLiteral {
-		return
-	}
-	var known bool
-	if n.index, known = x.indexes[n.literal]; !known {
-		n.index = len(x.literals)
-		last := &x.last[hashTrigram(uint32(n.literal[0])<<16|uint32(n.literal[1])<<8|uint32(n.literal[2]))]
-		x.literals, x.next, x.found = append(x.literals, n.literal), append(x.next, *last), append(x.found, 0)
-		x.indexes[n.literal], *last = n.index, int32(n.index+1)
-	}
-}
-
-func (x *lexicon) read(text string) {
-	x.pass++
-	var window, bits uint32
-	patience := 1024 + len(text) // in comparisons, which a made-up text could multiply
-	for i := 0; i < len(text) && patience > 0; i++ {
-		window = window<<8 | uint32(text[i]|fold)
-		bits |= window
-		if first := x.last[hashTrigram(window)]; first != 0 && i >= minLiteral-1 {
-			patience -= x.compare(text[i-minLiteral+1:], first)
-		}
-	}
-	x.unicode = bits&utf8.RuneSelf != 0
-	// The Kelvin sign and the long s are other cases of k and s.
-	x.unsure = patience <= 0 || x.unicode && (strings.Contains(text, "\u212a") || strings.Contains(text, "\u017f"))
-}
-
-// compare notes the literals, of the chain that starts at link, with which text begins.
-func (x *lexicon) compare(text string, link int32) (comparisons int) {
-	for ; link != 0; link = x.next[link-1] {
-		literal, n := x.literals[link-1], 0
-		for n < len(literal) && n < len(text) && text[n]|fold == literal[n] {
-			n++
-		}
-		if comparisons++; n == len(literal) {
-			x.found[link-1] = x.pass
-		}
-	}
-	return comparisons
-}
-
-// meets reports whether the text last read may meet n.
-func (x *lexicon) meets(n *need) bool {
-	switch {
-	case x.unsure:
-		return true
-	case n.literal == notASCII:
-		return x.unicode
-	case n.literal != "":
-		return x.found[n.index] == x.pass
-	}
-	for i := range n.all {
-		if !x.meets(&n.all[i]) {
-			return false
-		}
-	}
-	for i := range n.any {
-		if x.meets(&n.any[i]) {
-			return true
-		}
-	}
-	return len(n.any) == 0
 }
