@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -193,17 +194,17 @@ type Group struct {
 
 // MarshalJSON writes g as one object, with a member for each dimension in which it has a value.
 func (g *Group) MarshalJSON() ([]byte, error) {
-	values := map[string]string{}
+	labels := map[string]string{"name": g.Name}
 	for i, value := range g.Values {
-		if value != "" {
-			values[g.by[i]] = value
-		}
+		labels[g.by[i]] = value
 	}
-	return json.Marshal(struct {
-		Values map[string]string `json:",embed"`
-		Name   string            `json:"name,omitzero"`
-		Usage
-	}{values, g.Name, g.Usage}, json.Deterministic(true), event.Lenient)
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+	sums, err := json.Marshal(&g.Usage, event.Lenient)
+	if err != nil || len(labels) == 0 {
+		return sums, err
+	}
+	head, err := json.Marshal(labels, json.Deterministic(true), event.Lenient)
+	return slices.Concat(bytes.TrimSuffix(head, []byte("}")), []byte(","), sums[1:]), err
 }
 
 // UsageBy sums what matches q, in groups and in all. Periods are in order of
