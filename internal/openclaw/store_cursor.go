@@ -35,6 +35,9 @@ type badLines struct {
 	First, Last, Count int64
 }
 
+// isTranscript reports whether any entry of the place was understood.
+func (c *Cursor) isTranscript() bool { return c.Entries > c.Unknown+c.Gaps }
+
 // follow notes what a resumed read must recall after the entry e.
 func (c *Cursor) follow(e *entry, at int64, callsOpen bool) {
 	switch m := e.Message; {
@@ -98,7 +101,7 @@ func (cursors Cursors) Stores() (stores []Store) {
 		s, sessions := Store{Path: path, Kind: own.Kind, Version: own.Version, Checked: own.Checked}, map[string]bool{}
 		for name, c := range cursors[path] {
 			s.Entries, s.Unknown, s.Gaps, s.Latest = s.Entries+c.Entries, s.Unknown+c.Unknown, s.Gaps+c.Gaps, max(s.Latest, c.Latest)
-			if c.Entries > c.Unknown && c.Session != "" {
+			if c.isTranscript() && c.Session != "" {
 				sessions[c.Session] = true
 			}
 			if c.Failure.Reason != "" {

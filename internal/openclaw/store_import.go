@@ -125,8 +125,10 @@ func (im *Importer) applyLines(c *correlate.Correlator, p Parsed, cursor *Cursor
 	t := &im.transcript
 	for i, e := range p.entries {
 		line := &p.Lines[i]
-		if e != nil {
+		if line.Number != cursor.Bad.Last || cursor.Bad.Count == 0 { // else it was torn, and has been counted
 			cursor.Entries++
+		}
+		if e != nil {
 			cursor.Latest = max(cursor.Latest, event.Time(e.Time))
 			if err := t.apply(c, e); errors.Is(err, errUnknownEntry) {
 				cursor.Unknown++
@@ -137,7 +139,7 @@ func (im *Importer) applyLines(c *correlate.Correlator, p Parsed, cursor *Cursor
 		}
 		im.noteFault(c, line, cursor)
 	}
-	if cursor.Header = t.header; cursor.Entries == cursor.Unknown || !p.Whole {
+	if cursor.Header = t.header; !cursor.isTranscript() || !p.Whole {
 		return
 	}
 	s := t.session(c, t.header.Started)
