@@ -82,6 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.showCommand(),
 		a.sessionsCommand(),
 		a.usageCommand(),
+		a.coverageCommand(),
 	)
 	group("Detect",
 		a.scanCommand(),

@@ -20,6 +20,7 @@ var statusSections = []func(*survey) []check{
 	(*survey).pluginChecks,
 	(*survey).configChecks,
 	(*survey).recorderChecks,
+	(*survey).sourceChecks,
 	(*survey).sinkChecks,
 	(*survey).profileChecks,
 }
@@ -57,6 +58,7 @@ type survey struct {
 
 	recorder    recorder.Status
 	recorderErr error
+	sources     sources
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -64,7 +66,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
 		Short:   "Check that the gateway is being recorded",
-		Long:    "Check the plugin, the gateway's config and the recorder, and say how to put right\nwhatever is wrong. The exit status is 1 when a check fails.",
+		Long:    "Check the plugin, the gateway's config, the recorder and each source, and say how to put\nright whatever is wrong. The exit status is 1 when a check fails.",
 		Example: "  clawtrail status\n  clawtrail status --profile work --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -99,6 +101,7 @@ func (a *app) survey(ctx context.Context) (*survey, error) {
 		s.override = install.Override(s.gateway, s.config)
 	}
 	s.recorder, s.recorderErr = recorder.ReadStatus(ctx, s.home)
+	s.sources = s.readSources(ctx)
 	return s, nil
 }
 

@@ -114,9 +114,14 @@ func (s *survey) recorderChecks() []check {
 	switch {
 	case gateway.Connected:
 		link.Result, link.State = resultOK, "recording"
+	case ready && gateway.Stopped() && s.sources.unheard == 0:
+		link.Result, link.State = resultInfo, "stopped"
 	case ready:
 		if link.State = "not connected"; gateway.Boot == "" {
 			link.State = "enabled but never connected"
+		} else if s.sources.unheard != 0 {
+			link.State = "active but not recorded"
+			link.Detail += fmt.Sprintf(", and stored an entry at %s", s.sources.unheard)
 		}
 		link.Next = append(s.app.restartSteps(loaded), "if that does not help, look for clawtrail in the gateway's log: "+s.app.openclawLine("logs"))
 	}

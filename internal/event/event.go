@@ -217,6 +217,7 @@ type Error struct {
 type Harness struct {
 	Name    string `json:"name,omitzero"`
 	Version string `json:"version,omitzero"`
+	Profile string `json:"profile,omitzero"` // on a session's start, the digest of its source's Profile
 	Method  string `json:"collection_method,omitzero"`
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // The index holds nothing that the records do not, and is rebuilt from them when indexVersion changes.
-const indexVersion = "1"
+const indexVersion = "2"
 
 const indexSchema = `
 DROP TABLE IF EXISTS names; DROP TABLE IF EXISTS scopes; DROP TABLE IF EXISTS events; DROP TABLE IF EXISTS totals;
@@ -125,6 +125,10 @@ func (x *indexer) remove(r *row) error {
 }
 
 func (x *indexer) setSources(r *row, sources int64) error {
+	confirmed := *r
+	confirmed[colSources] = sources
+	tally(x.deltas, r, -1)
+	tally(x.deltas, &confirmed, 1)
 	return x.conn.execInts(`UPDATE events SET sources = ? WHERE time = ? AND first = ?`, []int64{sources, r[colTime], r[colFirst]})
 }
 

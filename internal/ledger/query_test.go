@@ -144,10 +144,14 @@ func plainTotals(events []*event.Event) map[queryCell]ledger.Totals {
 		at := queryCell{e.Session.ID, e.GenAI.Agent.ID, e.Model, e.Time / queryQuarter * queryQuarter}
 		t, action, u := cells[at], e.Info.Action, e.GenAI.Usage
 		remainder := e.Evidence.Recovery == event.RecoveryRemainder
+		acts := e.Evidence.Sources&(event.Plugin|event.Poll) != 0 &&
+			(action.IsResult() || action == event.PromptSubmitted || action == event.TokenUsage && !remainder)
 		for counter, counts := range map[*int64]bool{
 			&t.Events: true, &t.Prompts: action == event.PromptSubmitted, &t.Commands: action == event.CommandExecuted,
 			&t.Failures: action == event.ToolFailed, &t.Compactions: action == event.SessionCompacted,
 			&t.Calls: action == event.TokenUsage && !remainder, &t.Remainders: remainder,
+			&t.Troubles: action.Category() == "health", &t.Actions: acts,
+			&t.Live: acts && e.Evidence.Sources&event.Plugin != 0, &t.Stored: acts && e.Evidence.Sources&event.Poll != 0,
 			&t.Unmetered: action == event.TokenUsage && u == nil, &t.Unpriced: u != nil && u.EstimatedCost == 0,
 		} {
 			if counts {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"zombiezen.com/go/sqlite/sqlitex"
-
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
@@ -64,7 +62,7 @@ func (w *Writer) resetSchema() error {
 	if err != nil {
 		return err
 	}
-	return sqlitex.ExecuteScript(w.conn.Conn, indexSchema, nil)
+	return w.conn.script(indexSchema)
 }
 
 func (w *Writer) reindexEvent(d *digested, s *slot) error {
@@ -74,7 +72,10 @@ func (w *Writer) reindexEvent(d *digested, s *slot) error {
 		err = damaged(d.pos, "an earlier record holds the same event, and it does not amend that")
 	}
 	if err == nil && s.sources != d.Event.Evidence.Sources {
-		err = w.index.setSources(&row{colTime: int64(d.Event.Time), colFirst: first}, w.vouch(d.pos, s.sources))
+		var rows []*row
+		if rows, err = w.index.find(d.Event.Info.ID); err == nil {
+			err = w.index.setSources(rows[0], w.vouch(d.pos, s.sources))
+		}
 	}
 	if err != nil || len(w.index.deltas) < maxRemembered {
 		return err

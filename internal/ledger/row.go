@@ -19,16 +19,17 @@ type Scope struct {
 	Channel, Chat              string
 	Trigger, Job, Backend      string
 	Provider, Model            string
+	Version                    string // of OpenClaw, where the plugin saw the event
 }
 
 // Ambiguous stands for the sender of a turn in which several people took part.
 const Ambiguous = "ambiguous"
 
-const scopeColumns = `session, session_key, agent, sender, sender_name, channel, chat, "trigger", job, backend, provider, model`
+const scopeColumns = `session, session_key, agent, sender, sender_name, channel, chat, "trigger", job, backend, provider, model, version`
 
-func (s *Scope) fields() [12]*string {
+func (s *Scope) fields() [13]*string {
 	return [...]*string{&s.Session, &s.SessionKey, &s.Agent, &s.Sender, &s.SenderName, &s.Channel, &s.Chat,
-		&s.Trigger, &s.Job, &s.Backend, &s.Provider, &s.Model}
+		&s.Trigger, &s.Job, &s.Backend, &s.Provider, &s.Model, &s.Version}
 }
 
 // scanScope reads scopeColumns, which follow the scope's id.
@@ -80,6 +81,11 @@ const (
 	isUnpriced
 	isRemainder
 	isCompaction
+	isTrouble
+	isAction
+	isUnanswered
+	isLive // this and isStored follow from a row's sources, and are not stored
+	isStored
 )
 
 func scanRow(s *sqlite.Stmt) (r row) {
@@ -111,7 +117,7 @@ func listingOf(e *event.Event) (l listing) {
 		Session: e.Session.ID, SessionKey: e.GenAI.Conversation.ID, Agent: e.GenAI.Agent.ID,
 		Sender: e.Sender.Key(), SenderName: e.Sender.Name, Channel: e.Channel(), Chat: e.Chat.ID,
 		Trigger: string(e.Turn.Trigger), Job: e.Turn.Job, Backend: e.Turn.Backend,
-		Provider: e.GenAI.Provider.Name, Model: e.Model,
+		Provider: e.GenAI.Provider.Name, Model: e.Model, Version: e.Harness.Version,
 	}
 	if e.Sender.Basis == event.BasisAmbiguous {
 		l.scope.Sender = Ambiguous
@@ -122,7 +128,7 @@ func listingOf(e *event.Event) (l listing) {
 	r := &l.row
 	r[colTime], r[colSources], r[colSeverity] = int64(e.Time), int64(e.Evidence.Sources), int64(e.Severity.Rank())
 	r[colIDHigh], r[colIDLow] = splitID(e.Info.ID)
-	r[colTraits] = traitsOf(e)
+	r[colTraits] = traitsOf(e) | coverageOf(e)
 	if u := e.GenAI.Usage; u != nil {
 		r[colInput], r[colOutput], r[colCacheRead], r[colCacheWrite] = u.Input, u.Output, u.CacheRead.Tokens, u.CacheCreation.Tokens
 		r[colCost] = int64(math.Round(u.EstimatedCost * 1e9))
@@ -157,6 +163,39 @@ func traitsOf(e *event.Event) int64 {
 	default:
 		return 0
 	}
+}
+
+// coverageOf returns the traits by which the plugin's record is compared with the stores'.
+func coverageOf(e *event.Event) int64 {
+	switch action := e.Info.Action; {
+	case e.Evidence.Attestation == event.Claimed:
+		return 0
+	case action == event.Gap, action == event.CapabilityDrift:
+		return isTrouble
+	case e.Evidence.Sources&(event.Plugin|event.Poll) == 0:
+		return 0
+	case action.IsResult() && e.Evidence.Missing.Outcome == event.ExpectedButMissing:
+		return isAction | isUnanswered
+	case action.IsResult(), action == event.PromptSubmitted && !e.Prompt.Command, traitsOf(e)&isModelCall != 0:
+		return isAction
+	default:
+		return 0
+	}
+}
+
+// traits returns r's, with those that follow from its sources.
+func (r *row) traits() int64 {
+	traits, sources := r[colTraits], event.Source(r[colSources])
+	if traits&(isAction|isUnanswered) != isAction {
+		return traits
+	}
+	if sources&event.Plugin != 0 {
+		traits |= isLive
+	}
+	if sources&event.Poll != 0 {
+		traits |= isStored
+	}
+	return traits
 }
 
 // fullPath puts a relative path under the working directory, when that is known.

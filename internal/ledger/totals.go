@@ -22,19 +22,25 @@ type Totals struct {
 	Remainders  int64 // usage events derived from a run's total
 	Compactions int64 // each made model calls that nothing reports
 
+	Troubles     int64 // gaps and drifts
+	Actions      int64 // prompts, model calls and tool results
+	Unanswered   int64 // results that no source had
+	Live, Stored int64 // the other actions that the plugin saw, and that the stores held
+
 	Input, Output, CacheRead, CacheWrite int64
 	CostNanoUSD                          int64 // OpenClaw's estimate
 }
 
 const totalColumns = `events, prompts, commands, failures, calls, unmetered, unpriced, remainders, compactions,
-	input, output, cache_read, cache_write, cost`
+	troubles, actions, unanswered, live, stored, input, output, cache_read, cache_write, cost`
 
-const totalWidth = 14
+const totalWidth = 19
 
 // fields lists the count of events, then one count for each trait, then the sums of the row's last columns.
 func (t *Totals) fields() [totalWidth]*int64 {
 	return [...]*int64{&t.Events, &t.Prompts, &t.Commands, &t.Failures, &t.Calls, &t.Unmetered, &t.Unpriced, &t.Remainders,
-		&t.Compactions, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.CostNanoUSD}
+		&t.Compactions, &t.Troubles, &t.Actions, &t.Unanswered, &t.Live, &t.Stored,
+		&t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.CostNanoUSD}
 }
 
 var addToTotals = func() string {
@@ -65,10 +71,10 @@ func tally(cells map[cell]*Totals, r *row, sign int64) {
 		cells[at] = t
 	}
 	const firstSum = totalWidth - (rowWidth - colInput)
-	fields := t.fields()
+	fields, traits := t.fields(), r.traits()
 	*fields[0] += sign
 	for i, n := range fields[1:firstSum] {
-		*n += sign * (r[colTraits] >> i & 1)
+		*n += sign * (traits >> i & 1)
 	}
 	for i, n := range fields[firstSum:] {
 		*n += sign * r[colInput+i]
@@ -91,12 +97,24 @@ type Slice struct {
 	Totals
 }
 
+// SliceOf returns the totals of e alone.
+func SliceOf(e *event.Event) Slice {
+	l, sum := listingOf(e), new(Totals)
+	at := cell{quarter: int64(e.Time) / quarter}
+	tally(map[cell]*Totals{at: sum}, &l.row, 1)
+	return Slice{&l.scope, event.Time(at.quarter * quarter), *sum}
+}
+
 // Totals sums the events that match q, whatever its order and limit, and hands
 // the sums to add in no particular order.
 func (r *Reader) Totals(q Query, add func(*Slice)) error {
 	q.Limit, q.After = 0, Cursor{}
 	return r.conn.snapshot(func() error {
-		scopes, err := r.conn.scopes(q.scopeFilter())
+		inScope := q.scopeFilter()
+		if q.Until != 0 && q.Until-q.Since <= event.Day { // a short time has few of the scopes
+			inScope.add(`id IN (SELECT scope FROM events WHERE time >= ? AND time < ?)`, int64(q.Since), int64(q.Until))
+		}
+		scopes, err := r.conn.scopes(inScope)
 		if err != nil {
 			return err
 		}
@@ -124,7 +142,7 @@ func (r *Reader) Totals(q Query, add func(*Slice)) error {
 		}
 		var where filter
 		where.add(`quarter >= ? AND quarter < ?`, from, to)
-		where.addScopes(`scope`, q.scopeFilter())
+		where.addScopes(`scope`, inScope)
 		return r.conn.eachOnce(selectTotals+where.sql(), func(s *sqlite.Stmt) error { emit(scanTotals(s)); return nil }, where.args...)
 	})
 }
@@ -157,12 +175,13 @@ func (r *Reader) tallyRows(q Query, emit func(cell, Totals)) error {
 }
 
 // tallyColumns are those that tally needs.
-const tallyColumns = `time, scope, traits, input, output, cache_read, cache_write, cost`
+const tallyColumns = `time, scope, traits, sources, input, output, cache_read, cache_write, cost`
 
 func (r *row) scanTally(s *sqlite.Stmt) {
 	r[colTime], r[colScope], r[colTraits] = s.ColumnInt64(0), s.ColumnInt64(1), s.ColumnInt64(2)
+	r[colSources] = s.ColumnInt64(3)
 	for column := colInput; column < rowWidth && r[colTraits]&(isModelCall|isRemainder) != 0; column++ {
-		r[column] = s.ColumnInt64(3 + column - colInput)
+		r[column] = s.ColumnInt64(4 + column - colInput)
 	}
 }
 

@@ -39,6 +39,21 @@ func (c *Chunk) Parse() Parsed {
 	return p
 }
 
+// Latest returns the time of the newest message or run in p, or zero.
+func (p Parsed) Latest() (latest event.Time) {
+	for _, e := range p.entries {
+		if e != nil && e.Message != nil {
+			latest = max(latest, event.Time(e.Time))
+		}
+	}
+	if p.Rows != nil {
+		for i := range p.Rows.Runs {
+			latest = max(latest, p.Rows.Runs[i].Started, p.Rows.Runs[i].Ended)
+		}
+	}
+	return latest
+}
+
 // Importer passes the chunks of one pass to the correlator.
 type Importer struct {
 	// Changed holds the cursors that it has saved, with nil for those that it has deleted.

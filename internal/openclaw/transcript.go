@@ -28,6 +28,7 @@ type entry struct {
 	Time    instant  `json:"timestamp"`
 	Message *message `json:"message"`
 
+	Version       text    `json:"version"`
 	Cwd           text    `json:"cwd"`
 	ParentSession text    `json:"parentSession"`
 	Reason        text    `json:"reason"`
@@ -51,6 +52,9 @@ func parseEntry(line []byte) (*entry, error) {
 func isRecorded(kind string) bool {
 	return kind == "message" || kind == "session" || kind == "reset" || kind == "compaction"
 }
+
+// transcriptVersions holds, by the version in a transcript's header, the tried OpenClaw that writes it.
+var transcriptVersions = map[text]string{"3": event.OpenClawJuly, "4": event.OpenClawSeptember}
 
 // bookkeeping lists the types of entry that describe no action.
 var bookkeeping = []string{"model_change", "thinking_level_change", "custom", "custom_message", "label", "session_info", "branch_summary", "leaf"}
@@ -124,7 +128,9 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 	switch e.Type {
 	case "session":
 		s.WorksIn(string(e.Cwd), "")
-		s.Start(newEvent(event.SessionStarted, at))
+		started := newEvent(event.SessionStarted, at)
+		started.Harness.Profile = event.ProfileDigest(event.Poll, transcriptVersions[e.Version])
+		s.Start(started)
 	case "reset":
 		if t.isCopied(at) {
 			break // it may be from any ancestor, and must not end a generation of the parent
@@ -132,6 +138,7 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 		ended, started := newEvent(event.SessionEnded, at), newEvent(event.SessionStarted, at)
 		ended.Raw.EndReason, ended.Raw.NextSession = string(e.Reason), string(t.header.Session)
 		started.Raw.ResumedFrom = string(t.header.Session)
+		started.Harness.Profile = event.ProfileDigest(event.Poll, event.OpenClawSeptember) // the first to store a reset
 		s.StoredReset(anchor, ended, started)
 	case "compaction":
 		done := newEvent(event.SessionCompacted, at)

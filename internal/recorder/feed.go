@@ -128,6 +128,9 @@ func (r *Recorder) stamp(e *event.Event, version string) {
 	if !e.IsPatch() {
 		e.Endpoint, e.Harness.Version = r.endpoint, version
 	}
+	if e.Info.Action == event.SessionStarted && e.Harness.Profile == "" && e.Evidence.Sources&(event.Plugin|event.Poll) != 0 {
+		e.Harness.Profile = event.ProfileDigest(e.Evidence.Sources, version)
+	}
 }
 
 // withWriter runs task between two commits, with all feeds held back.

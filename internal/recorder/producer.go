@@ -34,7 +34,14 @@ type Producer struct {
 	Breaks    int        `json:"breaks,omitzero"`
 	LastBreak event.Time `json:"last_break,omitzero"`
 	Gone      bool       `json:"gone,omitzero"` // it said goodbye, or its silence is on record
+
+	Heard   event.Time               `json:"heard,omitzero"`   // the time of its latest envelope
+	Checked event.Time               `json:"checked,omitzero"` // the runs that ended up to here have been checked for drift
+	Drifts  map[event.Signal]Drifted `json:"drifts,omitzero"`
 }
+
+// Stopped reports whether p went away in good order.
+func (p *Producer) Stopped() bool { return p.Gone && !p.Connected && p.LastBreak <= p.LastSeen }
 
 // producers lists the saved boots, the last seen first.
 func producers(reader *ledger.Reader) ([]Producer, error) {
@@ -77,6 +84,7 @@ func (p *Producer) take(c *correlate.Correlator, envelopes []received, publisher
 				fmt.Sprintf("%d envelopes are not in this ledger, though the plugin delivered them", skipped))
 		}
 		p.Seq, p.LastSeen, p.Gone = seq, max(p.LastSeen, in.At()), in.Hook == openclaw.Goodbye
+		p.FirstSeen, p.Heard = min(p.FirstSeen, in.At()), max(p.Heard, in.At())
 		switch in.Hook {
 		case openclaw.Goodbye:
 		case openclaw.Dropped:

@@ -60,6 +60,7 @@ func readCursors(reader *ledger.Reader) (openclaw.Cursors, error) {
 type syncer struct {
 	cursors openclaw.Cursors // nil until they have been read
 	era     int64
+	drift   driftCheck
 }
 
 func newSyncer() chan *syncer {
@@ -149,7 +150,9 @@ func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress 
 		start = min(start, latest+event.Minute) // a backup says nothing of what came after it
 	}
 	if found.Complete {
-		err = r.Settle(start)
+		if err = r.Settle(start); err == nil && gateway.StateDir == r.Gateway.StateDir {
+			err = r.checkDrift(&s.drift, start)
+		}
 	}
 	if report.Bytes >= bigImport && r.ingest != nil {
 		r.release()
