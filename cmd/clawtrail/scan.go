@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -75,6 +76,7 @@ type scan struct {
 
 func (s *scan) run(list []*rules.Rule, mutes []rules.Mute) error {
 	const rowsAtOnce = 1024
+	debug.SetGCPercent(150) // the rules stay live beside the events
 	scanner, err := rules.NewScanner(list, mutes)
 	if err != nil {
 		return err
