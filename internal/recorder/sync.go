@@ -162,7 +162,7 @@ func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress 
 
 // release gives back the memory that an import took.
 func (r *Recorder) release() {
-	_ = r.withWriter(func(*ledger.Writer) error { return nil }) // drops the correlator's cache
+	_ = r.withWriter((*ledger.Writer).Release) // which drops the correlator's cache too; a failure only costs memory
 	debug.FreeOSMemory()
 	debug.FreeOSMemory() // pools empty at the second collection
 }
