@@ -181,7 +181,7 @@ func (e *erased) print(out io.Writer) {
 	default:
 		fmt.Fprintf(out, "%s %s of %s. Their share of the totals stays, without a name.\n", did, report.Count(e.Events, "event"), whose)
 		if e.Edited > 0 {
-			fmt.Fprintf(out, "%s %s of others, to remove an approver or an earlier version.\n", edited, report.Count(e.Edited, "event"))
+			fmt.Fprintf(out, "%s %s of others, to remove an approver, a summary or an earlier version.\n", edited, report.Count(e.Edited, "event"))
 		}
 	}
 	if e.DryRun {
@@ -192,6 +192,6 @@ func (e *erased) print(out io.Writer) {
 		fmt.Fprintln(out, "  -", safe(place))
 	}
 	if len(e.Senders) > 0 {
-		fmt.Fprintln(out, "\nWhat others wrote about them stays. Find it with 'clawtrail events --search NAME'.")
+		fmt.Fprintln(out, "\nWhat others wrote about them stays, and so do turns with no known sender: look with 'clawtrail events --search NAME'.")
 	}
 }

@@ -8,6 +8,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"zombiezen.com/go/sqlite"
@@ -93,10 +94,37 @@ func (c conn) execInts(query string, args []int64) error {
 	return s.Reset()
 }
 
-// snapshot runs read against one state of the database.
-func (c conn) snapshot(read func() error) (err error) {
-	defer sqlitex.Save(c.Conn)(&err)
-	return read()
+// snapshot runs work in one transaction, or in the one that is open. The
+// savepoints of sqlitex will not do, since they panic on a damaged or full database.
+func (c conn) snapshot(work func() error) error {
+	if !c.AutocommitEnabled() {
+		return work()
+	}
+	return c.transaction(`BEGIN`, work)
+}
+
+func (c conn) transaction(begin string, work func() error) error {
+	err := c.exec(begin)
+	if err != nil {
+		return err
+	}
+	if err = work(); err == nil {
+		err = c.exec(`COMMIT`)
+	}
+	if err != nil && !c.AutocommitEnabled() {
+		err = errors.Join(err, c.exec(`ROLLBACK`))
+	}
+	return err
+}
+
+// script runs statements, which end at each semicolon.
+func (c conn) script(statements string) error {
+	for statement := range strings.SplitSeq(strings.TrimRight(statements, ";\n"), ";") {
+		if err := c.eachOnce(strings.TrimSpace(statement), nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c conn) meta(key string) ([]byte, error) {

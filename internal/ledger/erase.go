@@ -31,7 +31,7 @@ type Erasure struct {
 // Erased says what was erased.
 type Erased struct {
 	Events int64 `json:"events"` // of which only a share of the totals is left
-	Edited int64 `json:"edited"` // that stay, less a secret, an approver or an earlier version
+	Edited int64 `json:"edited"` // that stay, less a secret, an approver, a summary or an earlier version
 }
 
 // Erase erases what it is asked to, and keeps it from being recorded again.
@@ -98,11 +98,10 @@ func (w *Writer) appendBans(e *event.Event, h Header) error {
 // A plan widens an erasure to the runs, subagents and sessions that belong to its subject.
 type plan struct {
 	*limiter
-	until   event.Time
-	aliases []string
-	banned  map[subject]bool
-	more    []Ban
-	spans   map[[2]string]Ban // by session and run
+	until  event.Time
+	banned map[subject]bool
+	more   []Ban
+	spans  map[[2]string]Ban // by session and run
 }
 
 func (p *plan) ban(kind byte, name string) {
@@ -115,14 +114,13 @@ func (p *plan) ban(kind byte, name string) {
 func (r *Reader) planErasure(ctx context.Context, l *limiter, what Erasure) (found map[int64]hit, err error) {
 	p := plan{limiter: l, until: event.Now(), banned: map[subject]bool{}, spans: map[[2]string]Ban{}}
 	for _, alias := range what.Aliases {
-		p.aliases = append(p.aliases, strings.ToLower(alias))
+		p.ban(anAlias, alias)
 	}
 	for _, key := range what.Senders {
 		id := key[strings.Index(key, ":")+1:]
 		p.ban(aSender, key)
 		p.ban(aBareID, id)
 		p.ban(aBareID, key)
-		p.aliases = append(p.aliases, strings.ToLower(id))
 	}
 	for _, session := range what.Sessions {
 		p.ban(aSession, session)
@@ -147,15 +145,15 @@ func (p *plan) widen(e *event.Event) {
 		p.ban(aRun, e.Subagent.Run)
 	}
 	key := e.GenAI.Conversation.ID
-	personal := e.Chat.Type == "direct" && slices.ContainsFunc(p.aliases, func(alias string) bool {
-		return strings.Contains(strings.ToLower(key)+":", ":"+alias+":")
-	})
-	if personal {
+	if p.bansKey(e, nowhere) {
 		p.ban(aSession, key)
 	}
 	if p.banned[subject{aSession, key}] || p.banned[subject{aSession, e.Session.ParentID}] {
 		p.ban(aSession, e.Session.ID)
-	} else if e.Turn.ID != "" && p.namesBanned(e, nowhere) {
+		return
+	}
+	p.ban(aSummary, e.Session.ID)
+	if e.Turn.ID != "" && p.namesBanned(e, nowhere) {
 		p.ban(aRun, e.Turn.ID)
 		turn := [2]string{e.Session.ID, e.Turn.ID}
 		span, known := p.spans[turn]
@@ -188,7 +186,7 @@ func (r *Reader) concerned(ctx context.Context, l *limiter, owned func(*event.Ev
 			concerned := whole
 			if whole {
 				owned(e)
-			} else if d.withText || l.bansApprover(e, d.pos) {
+			} else if d.withText || l.mentions(e, d.pos) {
 				kept, err := l.scrub(e, d.pos)
 				if concerned = kept != e; err != nil {
 					return err

@@ -36,6 +36,8 @@ type subject struct {
 const (
 	aSender  = 'p' // a sender's key, or an id on any channel
 	aBareID  = 'b' // a sender's id, where no channel is known
+	anAlias  = 'a' // a person's name, where it stands in a session key
+	aSummary = 'c' // the compactions of a session, which quote its turns
 	aSession = 's' // by id or key
 	aRun     = 'r' // its events that name nobody
 	aSpan    = 't' // a session's events between two times that name no run and nobody
@@ -140,7 +142,7 @@ func (l *limiter) owns(e *event.Event, pos int64) bool {
 		return true
 	case e.Sender.ID != "":
 		return false
-	case e.Chat.Type == "direct" && l.bansSender(e.Channel(), e.Chat.ID, e.Time, pos):
+	case e.Chat.Type == "direct" && l.bansSender(e.Channel(), e.Chat.ID, e.Time, pos), l.bansKey(e, pos):
 		return true
 	case bans(aRun, e.Turn.ID), bans(aRun, e.Turn.ParentID), e.Subagent != nil && e.Session.ID == "" && bans(aRun, e.Subagent.Run):
 		return true
@@ -149,8 +151,27 @@ func (l *limiter) owns(e *event.Event, pos int64) bool {
 		e.Info.Action != event.SessionEnded && bans(aSpan, e.Session.ID)
 }
 
+// bansKey reports whether e's session is a direct chat whose key ends in a banned person, or in a thread with one.
+func (l *limiter) bansKey(e *event.Event, pos int64) bool {
+	if e.Chat.Type != "direct" {
+		return false
+	}
+	_, peer, _ := strings.Cut(e.GenAI.Conversation.ID, ":direct:")
+	short, _, _ := strings.Cut(peer, ":") // an id may hold colons too
+	return l.bansSender(e.Channel(), peer, e.Time, pos) || l.bansSender(e.Channel(), short, e.Time, pos) || l.bans(subject{anAlias, short}, e.Time, pos)
+}
+
+// mentions reports whether e, which is somebody else's, must lose a part.
+func (l *limiter) mentions(e *event.Event, pos int64) bool {
+	return len(l.Bans) > 0 && (l.bansApprover(e, pos) || l.bansSummary(e, pos))
+}
+
+func (l *limiter) bansSummary(e *event.Event, pos int64) bool {
+	return e.Info.Action == event.SessionCompacted && e.Content.Bytes > 0 && l.bans(subject{aSummary, e.Session.ID}, e.Time, pos)
+}
+
 func (l *limiter) bansApprover(e *event.Event, pos int64) bool {
-	return len(l.Bans) > 0 && e.Approval != nil && l.bansSender(e.Approval.By.Channel, e.Approval.By.ID, e.Time, pos)
+	return e.Approval != nil && l.bansSender(e.Approval.By.Channel, e.Approval.By.ID, e.Time, pos)
 }
 
 // refuses reports whether e, which the ledger does not have, must stay out.
@@ -162,7 +183,7 @@ func (l *limiter) refuses(e *event.Event) bool {
 
 // mayConcern reports whether entry cannot simply be recorded as it is.
 func (l *limiter) mayConcern(entry *Entry) bool {
-	return l.refuses(entry.event) || l.bansApprover(entry.event, latest) || l.holdsSecret(entry.bare) || l.holdsSecret(entry.body.json())
+	return l.refuses(entry.event) || l.mentions(entry.event, latest) || l.holdsSecret(entry.bare) || l.holdsSecret(entry.body.json())
 }
 
 // scrub returns what may be kept of the event at pos: e itself, if that is all of it.
@@ -177,6 +198,11 @@ func (l *limiter) scrub(e *event.Event, pos int64) (*event.Event, error) {
 		approval.By = event.Sender{}
 		unsigned.Approval, unsigned.Raw.OpenClaw = &approval, nil
 		e = &unsigned
+	} else if l.bansSummary(e, pos) {
+		bare := *e
+		bare.SetText(event.Text{})
+		bare.Content, bare.Truncated = event.Content{}, false
+		e = &bare
 	}
 	return l.maskEvent(e)
 }

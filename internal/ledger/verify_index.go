@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"zombiezen.com/go/sqlite"
-	"zombiezen.com/go/sqlite/sqlitex"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -34,7 +33,7 @@ func ownObjects() ([]object, error) {
 		return nil, err
 	}
 	defer c.Close()
-	if err := sqlitex.ExecuteScript(c.Conn, schema+indexSchema, nil); err != nil {
+	if err := c.script(schema + indexSchema); err != nil {
 		return nil, err
 	}
 	return c.objects()

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"zombiezen.com/go/sqlite"
-	"zombiezen.com/go/sqlite/sqlitex"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -152,7 +152,7 @@ func (w *Writer) configure(create bool) error {
 	}
 	return w.conn.snapshot(func() error {
 		identity := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, FormatVersion)
-		if err := sqlitex.ExecuteScript(w.conn.Conn, identity+schema+indexSchema, nil); err != nil {
+		if err := w.conn.script(identity + schema + indexSchema); err != nil {
 			return err
 		}
 		return errors.Join(w.conn.setMeta("index", []byte(indexVersion)), w.sign())
@@ -165,6 +165,10 @@ func (w *Writer) load() error {
 	w.index, w.limits, w.refused, w.doomed = newIndexer(w.conn), newLimiter(w.keys.ownKey), nil, nil
 	clear(w.confirmed)
 	return w.conn.snapshot(func() error {
+		const recordTables = `SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND name IN ('meta', 'blocks', 'hashes', 'marks', 'state')`
+		if n, err := w.conn.int(recordTables); err != nil || n != 5 {
+			return cmp.Or(err, damaged(nowhere, "one of its tables is missing"))
+		}
 		head, err := w.conn.head(w.keys.verifier)
 		if err != nil {
 			return err
@@ -233,17 +237,13 @@ func (w *Writer) transact(write func() error) error {
 	if err := w.ready(); err != nil {
 		return w.noteDamage(err, true)
 	}
-	if err := w.conn.exec(`BEGIN IMMEDIATE`); err != nil {
-		return w.noteDamage(err, false)
-	}
-	w.loaded, w.now = false, event.Now()
-	err := write()
-	if err == nil {
-		err = w.finishTransaction()
-	}
-	if err != nil && !w.conn.AutocommitEnabled() {
-		err = errors.Join(err, w.conn.exec(`ROLLBACK`))
-	}
+	w.now = event.Now()
+	err := w.conn.transaction(`BEGIN IMMEDIATE`, func() error {
+		if err := write(); err != nil {
+			return err
+		}
+		return w.finishTransaction()
+	})
 	if w.loaded = err == nil; w.loaded {
 		w.signed = w.tree.size
 	}
@@ -271,20 +271,18 @@ func (w *Writer) finishTransaction() error {
 	if err := w.index.flush(); err != nil {
 		return err
 	}
-	if w.tree.size > w.signed {
-		if len(w.open) > 0 {
-			if err := w.conn.putMarks(w.tree.size/groupSize, w.open); err != nil {
-				return err
-			}
-		}
-		if err := w.tail.save(w.conn); err != nil {
-			return err
-		}
-		if err := w.sign(); err != nil {
+	if w.tree.size == w.signed {
+		return nil
+	}
+	if len(w.open) > 0 {
+		if err := w.conn.putMarks(w.tree.size/groupSize, w.open); err != nil {
 			return err
 		}
 	}
-	return w.conn.exec(`COMMIT`)
+	if err := w.tail.save(w.conn); err != nil {
+		return err
+	}
+	return w.sign()
 }
 
 func (w *Writer) sign() error {
