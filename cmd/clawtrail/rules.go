@@ -78,6 +78,11 @@ func (a *app) rulesListCommand() *cobra.Command {
 		if len(folders) == 0 && !settings.On() {
 			out.note("The recorder runs no rules: rules.enabled is false.")
 		}
+		for _, m := range settings.Mutes {
+			if len(folders) == 0 && m.Rule != "" && !slices.ContainsFunc(pack.Rules, m.Names) {
+				out.note("A mute names %q, and no rule has that id.", m.Rule)
+			}
+		}
 		return noteProblems(out, pack.Problems)
 	}
 	return cmd
