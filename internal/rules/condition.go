@@ -20,6 +20,13 @@ const (
 	maxComputedPatterns = 64 // kept compiled
 )
 
+// maxEffort bounds, to about a second, what all patterns spend on one event, in bytes read.
+const (
+	maxEffort    = 256 << 20
+	effortOfWork = 4       // a step of building a state, against a byte
+	alwaysRead   = 4 << 10 // a text this short is read whatever has been spent
+)
+
 // A verdict is the value of a condition. In this order, && is the least of its
 // operands and || the greatest, as CEL has it of errors.
 type verdict uint8
@@ -49,6 +56,7 @@ type evaluator struct {
 	columns  map[*field]*column
 	filled   []*column // in this turn
 	computed map[string]*dfa
+	effort   int  // spent in this turn
 	gaveUp   bool // on a pattern, inside a cel-go program
 }
 
@@ -68,7 +76,7 @@ func (v *evaluator) release() {
 	for _, c := range v.filled {
 		c.text = ""
 	}
-	v.subject, v.filled = subject{}, v.filled[:0]
+	v.subject, v.filled, v.effort = subject{}, v.filled[:0], 0
 	v.turn++
 }
 
@@ -192,11 +200,20 @@ func (v *evaluator) pattern(c *column, source string) func() verdict {
 			if machine == nil {
 				machine = newDFA(re)
 			}
-			last = machine.match(c.text)
+			last = v.run(machine, c.text)
 		}
 		return last
 	}
 	return c.patterns[source]
+}
+
+func (v *evaluator) run(machine *dfa, text string) verdict {
+	if v.effort > maxEffort && len(text) > alwaysRead {
+		return undecided
+	}
+	found := machine.match(text)
+	v.effort += len(text) + effortOfWork*machine.work
+	return found
 }
 
 // interpret compiles e with cel-go, but for its patterns.
@@ -244,7 +261,7 @@ func (v *evaluator) matches(args ...ref.Val) ref.Val {
 		v.computed[strings.Clone(string(source))] = machine
 	}
 	if machine != nil {
-		if found := machine.match(string(text)); found != undecided {
+		if found := v.run(machine, string(text)); found != undecided {
 			return types.Bool(found == yes)
 		}
 	}

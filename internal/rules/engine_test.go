@@ -260,6 +260,20 @@ func TestPaddingHidesNothing(t *testing.T) {
 	}
 }
 
+func TestOneEventsCostIsBoundedHoweverManyRulesReadIt(t *testing.T) {
+	var rules []*Rule
+	for i := range 100 {
+		rules = append(rules, matching(t, fmt.Sprintf(`e.command.output.matches("^x|%d")`, i)))
+	}
+	short := matching(t, `e.command.command.matches("l+s")`)
+	e := ran("ls")
+	e.Command.Output = strings.Repeat("x", 16<<20)
+	hits := engineOf(t, append(rules, short)...).Match(e)
+	if len(hits) != 101 || hits[0].Undecided || !hits[99].Undecided || hits[100] != (Hit{Rule: short}) {
+		t.Errorf("hits: %v", hits)
+	}
+}
+
 func ran(command string) *event.Event {
 	return &event.Event{Info: event.Info{Action: event.CommandExecuted}, Command: event.Command{Command: command}}
 }
