@@ -34,6 +34,8 @@ type State struct {
 	Position  int64      `json:"position"`           // the last record that it is done with
 	Witnessed int64      `json:"witnessed,omitzero"` // the size of the last checkpoint that it got
 	Delivered event.Time `json:"delivered,omitzero"` // when it last got anything
+	// Skipped is the first record that was erased before its turn, until the erasures for it have gone out.
+	Skipped int64 `json:"skipped,omitzero"`
 
 	Error        string     `json:"error,omitzero"` // the last one, which stays when the sink recovers
 	FailingSince event.Time `json:"failing_since,omitzero"`
@@ -85,6 +87,7 @@ type Forwarder struct {
 	state  State
 
 	checkpointed event.Time
+	settleTime   time.Duration // what the last flush and save took
 	backoff      time.Duration // zero unless the last round failed
 }
 

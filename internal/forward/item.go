@@ -18,11 +18,14 @@ const (
 
 // Item is a record on its way to a sink, or a checkpoint. Its Event is never
 // nil, and is under the sink's content mode. That of an amendment, which has
-// Amends, is the whole merged event under the event's own id.
+// Amends, is the whole merged event under the event's own id. An erasure is an
+// amendment that also has Erases, and holds what is left of the event.
 type Item struct {
 	ledger.Record
 	Gateway    string      // the ledger's name, which its checkpoints bear
 	Checkpoint *Checkpoint // such an item has no sequence number
+	// Unsent marks an erasure that came before the sink got the event.
+	Unsent bool
 }
 
 // Checkpoint is the ledger's signed word on its first Size records.
@@ -45,14 +48,15 @@ type Amendment struct {
 	ID       event.ID     `json:"id"`
 	Action   event.Action `json:"action"`
 	Replaces event.ID     `json:"replaces,omitzero"` // a provisional id under which it was sent before
+	Erases   bool         `json:"erases,omitzero"`   // the earlier versions hold something that was erased
 }
 
 // Line returns item so that each action and each token is counted once.
 func (item *Item) Line() Line {
 	line := Line{Event: item.Event, Gateway: event.Ref{ID: item.Gateway}, Checkpoint: item.Checkpoint}
-	if len(item.Amends) > 0 {
+	if len(item.Amends) > 0 && !item.Unsent {
 		e := *item.Event
-		line.Event, line.Amends = &e, &Amendment{e.Info.ID, e.Info.Action, e.Info.Replaces}
+		line.Event, line.Amends = &e, &Amendment{e.Info.ID, e.Info.Action, e.Info.Replaces, len(item.Erases) > 0}
 		// The time tells apart records that have one number, before and after a restore.
 		e.Info.ID = e.Info.ID.Part(fmt.Sprint(Amended, item.Sequence, int64(item.Recorded)))
 		e.Info.Action, e.Info.Category, e.Info.Replaces = Amended, Amended.Category(), event.ID{}

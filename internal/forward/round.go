@@ -1,9 +1,11 @@
 package forward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/clawtrail/clawtrail/internal/event"
@@ -12,8 +14,8 @@ import (
 
 const (
 	maxBatchItems = 4096
-	// saveEvery bounds how much of a long round is sent again after a failure.
-	saveEvery = 5 * time.Second
+	// A long round spends a tenth of its time on saving the cursor, within these bounds. After a crash, what it sent since goes again.
+	saveSoonest, saveLatest = 100 * time.Millisecond, 15 * time.Second
 	// leastBatch is as far as a service's complaints lower the size of batches.
 	leastBatch = 64 << 10
 	// gapComponent marks the gaps that report rejections.
@@ -37,6 +39,8 @@ type batch struct {
 	messages []Message
 	through  int64
 	oversize *Item // the record at through, if no form of it is within max_event
+	skipped  int64 // for the State
+	answered bool  // every record that was skipped has had its erasure
 	err      error
 }
 
@@ -57,9 +61,9 @@ func (f *Forwarder) round(ctx context.Context, last bool) error {
 		return err
 	}
 	batches, stop := make(chan batch), make(chan struct{})
-	go func(after int64) {
+	go func(from State) {
 		defer close(batches)
-		r.read(after, func(b batch) bool {
+		r.read(from, func(b batch) bool {
 			select {
 			case batches <- b:
 				return true
@@ -67,7 +71,7 @@ func (f *Forwarder) round(ctx context.Context, last bool) error {
 				return false
 			}
 		})
-	}(r.next.Position)
+	}(r.next)
 	err = r.sendAll(ctx, batches)
 	close(stop)
 	for range batches { //nolint:revive // the reader must be done before it is closed
@@ -95,9 +99,9 @@ func (f *Forwarder) readCheckpoint() (Message, error) {
 	return Message{item, data}, err
 }
 
-// read yields the records behind after in batches, and then the checkpoint if it is due.
-func (r *round) read(after int64, yield func(batch) bool) {
-	b, size := batch{through: after}, 0
+// read yields the records behind a cursor in batches, and then the checkpoint if it is due.
+func (r *round) read(from State, yield func(batch) bool) {
+	b, size := batch{through: from.Position, skipped: from.Skipped}, 0
 	add := func(m Message) bool {
 		if len(m.Data) == 0 {
 			return true
@@ -112,16 +116,20 @@ func (r *round) read(after int64, yield func(batch) bool) {
 		return true
 	}
 	var space []byte // what is left of the buffer that holds the last encoding
-	for record, err := range r.reader.Records(after) {
-		if record.Sequence > r.checkpoint.Checkpoint.Size {
+	end, skips := r.checkpoint.Checkpoint.Size, false
+	for record, err := range r.reader.Records(from.Position) {
+		if record.Sequence > end {
 			break
 		}
 		var m Message
-		if record.Event != nil { // else a confirmation, or erased
+		if record.Recorded == 0 {
+			b.skipped, skips = cmp.Or(b.skipped, record.Sequence), true
+		} else if record.Event != nil {
 			if cap(space) < 8<<10 {
 				space = make([]byte, 0, 128<<10)
 			}
-			m, err = r.encode(space, record)
+			unsent := b.skipped > 0 && len(record.Erases) > 0 && len(record.Amends) > 0 && slices.Min(record.Amends) >= b.skipped
+			m, err = r.encode(space, &Item{Record: record, Gateway: r.key.Name(), Unsent: unsent})
 			space = m.Data[len(m.Data):]
 		}
 		switch {
@@ -133,21 +141,23 @@ func (r *round) read(after int64, yield func(batch) bool) {
 			if b.through, b.oversize = record.Sequence, m.Item; !yield(b) {
 				return
 			}
-			b, size = batch{}, 0
+			b, size = batch{skipped: b.skipped}, 0
 		case !add(m):
 			return
 		}
 		b.through = record.Sequence
 	}
 	if !r.witness || add(r.checkpoint) {
+		now, _ := r.reader.Size() // an error leaves it to the next round
+		b.answered = !skips || now == end
 		yield(b)
 	}
 }
 
 // encode applies the content mode. An event that is too large for the sink goes without its text.
-func (r *round) encode(space []byte, record ledger.Record) (m Message, err error) {
-	m.Item = &Item{Record: record, Gateway: r.key.Name()}
-	e := record.Event
+func (r *round) encode(space []byte, item *Item) (m Message, err error) {
+	m.Item = item
+	e := item.Event
 	if r.config.Content == event.Redacted {
 		if m.Data, err = r.sink.Encode(space, m.Item); err != nil || len(m.Data) <= int(r.config.MaxEvent) {
 			return m, err
@@ -163,8 +173,12 @@ func (r *round) encode(space []byte, record ledger.Record) (m Message, err error
 func (r *round) sendAll(ctx context.Context, batches <-chan batch) error {
 	saved := time.Now()
 	for b := range batches {
+		r.next.Skipped = b.skipped
 		err := r.send(ctx, b.messages)
 		if err == nil {
+			if b.answered {
+				r.next.Skipped = 0
+			}
 			if r.next.Position = b.through; b.oversize != nil {
 				r.reject(b.oversize, &ServiceError{Status: "larger than max_event"})
 			}
@@ -174,7 +188,7 @@ func (r *round) sendAll(ctx context.Context, batches <-chan batch) error {
 			_ = r.settle(ctx) // what went before may be safe, or else goes again
 			return err
 		}
-		if time.Since(saved) > saveEvery {
+		if time.Since(saved) > min(max(10*r.settleTime, saveSoonest), saveLatest) {
 			if err := r.settle(ctx); err != nil {
 				return err
 			}
@@ -263,6 +277,7 @@ func (r Rejection) String() string {
 
 // settle waits until what was sent is safe, and moves the cursor over it.
 func (r *round) settle(ctx context.Context) error {
+	defer func(start time.Time) { r.settleTime = time.Since(start) }(time.Now())
 	if err := r.sink.Flush(ctx); err != nil || r.next == r.state {
 		return err
 	}

@@ -28,8 +28,8 @@ type Destinations struct {
 
 // Config is one sink's settings. docs/sinks.md describes them.
 type Config struct {
-	Type        string          `toml:"type"`
-	Name        string          `toml:"name"` // the cursor is kept under it
+	Type        string          `toml:"type" setting:"plain"`
+	Name        string          `toml:"name" setting:"plain"` // the cursor is kept under it
 	Content     event.Retention `toml:"content"`
 	SkipHistory bool            `toml:"skip_history"`
 	Interval    Duration        `toml:"interval"`
@@ -173,7 +173,7 @@ func (c *Config) checkRemote(k *kind) error {
 	c.address = u
 	hasToken, secure := c.TokenEnv != "" || c.TokenFile != "", u.Scheme == k.schemes[0]
 	switch {
-	case u.User != nil || u.RawQuery != "":
+	case strings.ContainsAny(c.URL, "@?#"):
 		return errors.New("url cannot hold a user, a password or a query: give a credential with token_file or token_env")
 	case c.TokenEnv != "" && c.TokenFile != "":
 		return errors.New("give token_env or token_file, not both")
