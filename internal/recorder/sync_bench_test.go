@@ -2,7 +2,9 @@ package recorder
 
 import (
 	"context"
+	"os"
 	"testing"
+	"time"
 
 	generated "github.com/clawtrail/clawtrail/bench/history"
 )
@@ -18,5 +20,16 @@ func BenchmarkSync(b *testing.B) {
 				must(b, Run(context.Background(), newSite(b, "rules.enabled = false").Options, Sync{From: from}, func(SyncReport) {}))
 			}
 		})
+	}
+}
+
+func BenchmarkSyncWithNothingNew(b *testing.B) {
+	s := newSite(b, "rules.enabled = false")
+	_, err := generated.Generate(s.Gateway.StateDir, generated.Options{Format: generated.JSONL, Bytes: 5e6, Sessions: 560})
+	must(b, err)
+	must(b, os.Chtimes(s.statePath(sharedPath), time.Time{}, time.Now().Add(-time.Hour)))
+	s.sync()
+	for b.Loop() {
+		s.sync()
 	}
 }
