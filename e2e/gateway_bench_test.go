@@ -1,0 +1,44 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/clawtrail/clawtrail/e2e/truth"
+)
+
+// BenchmarkGatewayTurn times a turn with one command, from the chat message to the bot's reply.
+//
+//	go test -tags e2e ./e2e -run '^$' -bench GatewayTurn -benchtime 1x -timeout 20m
+func BenchmarkGatewayTurn(b *testing.B) {
+	const warmUp, timed = 5, 30
+	for _, version := range []string{legacyOpenClaw, modernOpenClaw} {
+		for _, plugin := range []struct {
+			name, entry string
+			commands    int
+		}{{"without", `{"enabled": false}`, 0}, {"with", "", warmUp + timed}} {
+			b.Run(version+"/"+plugin.name, func(b *testing.B) {
+				var ms []float64
+				for b.Loop() {
+					h := newHost(b)
+					account := truth.Load(b, h.play(play{version: version, scenario: "turns", entry: plugin.entry, args: []string{"--rounds", strconv.Itoa(warmUp + timed)}}))
+					for _, step := range account.Steps[warmUp:] {
+						ms = append(ms, step.MS)
+					}
+					if out, _, _ := h.try("events", "--json", "--action", "command.executed"); strings.Count(out, "\n") != plugin.commands {
+						b.Fatalf("want %d commands on record, got:\n%s", plugin.commands, out)
+					}
+				}
+				slices.Sort(ms)
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(ms[len(ms)/4], "p25-ms/turn")
+				b.ReportMetric(ms[len(ms)/2], "p50-ms/turn")
+				b.ReportMetric(ms[len(ms)*3/4], "p75-ms/turn")
+			})
+		}
+	}
+}
