@@ -17,6 +17,11 @@ const TRANSCRIPT = ["sessionId", "sessionFile", "sessionKey", "agentId", "runId"
 const AGENT_EVENT = ["runId", "sessionId", "sessionKey", "agentId", "stream", "ts", "data"];
 const ENRICHMENT = ["pluginId", "schema", "version", "context"];
 const MAX_ENRICHMENT = 8192;
+// OpenClaw puts the names of its own tools in lower case.
+const CLI_TOOL = /^([A-Z]|mcp__)/;
+const MAX_OPEN_CALLS = 128;
+/** @type {Map<string | undefined, unknown>} The arguments of a CLI's calls that await a result. */
+const openCalls = new Map();
 const PHASES = new Set(["start", "model", "end", "error", "fallback_step", "waiting-approval", "approval-resolved"]);
 
 /**
@@ -86,6 +91,27 @@ function enrichment(event) {
   const data = only(event.data, ENRICHMENT);
   const fits = JSON.stringify(data).length <= MAX_ENRICHMENT;
   return { ...only(event, AGENT_EVENT), data: fits ? data : { pluginId: data.pluginId, tooLarge: true } };
+}
+
+/**
+ * Returns the picker of agent events for a version of OpenClaw. Up to 2026.7 the claude-cli backend
+ * fires no tool hooks, and its calls show only on the tool stream, where a result lacks its arguments.
+ * @param {string} [version]
+ * @returns {Picker}
+ */
+export function agentEvents(version = "") {
+  if (!/^2026\.[1-7]\./.test(version)) return agentEvent;
+  return (event) => {
+    if (event.stream !== "tool") return agentEvent(event);
+    const { phase, name, toolCallId, args } = event.data;
+    if (!CLI_TOOL.test(name) || (phase !== "start" && phase !== "result")) return undefined;
+    const call = `${event.runId} ${toolCallId}`;
+    const data = { args: openCalls.get(call), ...event.data };
+    openCalls.delete(call);
+    if (phase === "start") openCalls.set(call, args);
+    if (openCalls.size > MAX_OPEN_CALLS) openCalls.delete(openCalls.keys().next().value);
+    return { ...only(event, AGENT_EVENT), data };
+  };
 }
 
 /** @type {Picker} */

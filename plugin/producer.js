@@ -1,7 +1,7 @@
 // The state that all registrations in a process share: one queue, link, child and set of subscriptions.
 import { Child } from "./child.js";
 import { Link } from "./link.js";
-import { agentEvent, context, transcriptUpdate } from "./pick.js";
+import { agentEvents, context, transcriptUpdate } from "./pick.js";
 import { Queue } from "./queue.js";
 
 /** OpenClaw allows a service 5 s to stop. */
@@ -91,6 +91,7 @@ export class Producer {
     this.#link.aim(socket, { openclaw, gateway: this.#gateway, conversationAccess });
     // Swapped within one tick, so that no event is missed or heard twice.
     this.#unsubscribe();
+    const agentEvent = agentEvents(openclaw);
     this.#subscriptions.push(streams.onAgentEvent((e) => this.record("@agent_event", agentEvent, e)));
     this.#subscriptions.push(streams.onSessionTranscriptUpdate((e) => this.record("@transcript_update", transcriptUpdate, e)));
   }

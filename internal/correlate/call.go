@@ -199,6 +199,11 @@ func (s *Session) CallStarted(c Call, run Run) {
 	}
 }
 
+// Awaits reports whether a call to that tool is waiting for its result.
+func (s *Session) Awaits(tool string) bool {
+	return slices.ContainsFunc(s.Calls, func(c *call) bool { return c.Tool == tool && c.isOpen() })
+}
+
 // CallEnded records a call's result.
 func (s *Session) CallEnded(r Result) {
 	c := s.known(r.Call, r.Run)

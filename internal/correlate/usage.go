@@ -1,6 +1,8 @@
 package correlate
 
 import (
+	"cmp"
+
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
@@ -24,7 +26,9 @@ type metering struct {
 	Unconfirmed    []event.ID  `json:",omitempty"` // usage events of this attempt
 }
 
-func (r Runtime) stamp(e *event.Event) { e.Turn.Backend, e.GenAI.Context.Limit = r.Backend, r.Budget }
+func (r Runtime) stamp(e *event.Event) {
+	e.Turn.Backend, e.GenAI.Context.Limit = cmp.Or(e.Turn.Backend, r.Backend), r.Budget
+}
 
 // modelEvent records one of the events of a model call.
 func (s *Session) modelEvent(t *turn, anchor Anchor, e *event.Event) {

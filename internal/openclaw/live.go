@@ -26,6 +26,9 @@ func Live(c *correlate.Correlator, stream correlate.Stream, env *Envelope) error
 	case "@transcript_update":
 		return l.transcriptUpdate()
 	case "@agent_event":
+		if env.Event.Stream == "tool" {
+			return l.cliTool()
+		}
 		l.agentEvent()
 	case "message_received":
 		l.messageReceived()
@@ -213,7 +216,7 @@ func (l *live) llmOutput() error {
 	e := l.event
 	total, err := e.Usage.tokens()
 	end := correlate.AttemptEnd{Run: l.run(), At: l.at, Provider: string(e.Provider), Model: string(e.Model), Total: total,
-		Runtime: correlate.Runtime{Backend: string(e.HarnessID), Budget: int64(e.Budget)}}
+		Runtime: correlate.Runtime{Backend: cmp.Or(string(e.HarnessID), cliBackend(e.Provider)), Budget: int64(e.Budget)}}
 	if e.LastAssistant != nil {
 		end.Failure = e.LastAssistant.failure(l.at)
 	}
@@ -279,7 +282,10 @@ func (l *live) beforeToolCall() {
 	if run.Sender = person(by.Channel, by.AccountID, by.SenderID, event.BasisRun); run.Sender.ID != "" {
 		run.Sender.Owner = by.IsOwner
 	}
-	l.sessionByID().CallStarted(call.request(l.at), run)
+	// 2026.7 fires this hook alone for a call that the CLI's own stream has reported, under another id.
+	if s := l.sessionByID(); run.ID != "" || !strings.HasPrefix(call.id, loopbackCall) || !s.Awaits(call.name) {
+		s.CallStarted(call.request(l.at), run)
+	}
 }
 
 func (l *live) afterToolCall() {

@@ -35,7 +35,9 @@ type message struct {
 		SenderID   text  `json:"senderId"`
 		SenderName text  `json:"senderName"`
 		IsOwner    *bool `json:"senderIsOwner"`
-		Identity   struct {
+		// MirrorOrigin names the harness from whose own history this was copied.
+		MirrorOrigin text `json:"mirrorOrigin"`
+		Identity     struct {
 			AccountID text `json:"accountId"`
 		} `json:"senderIdentity"`
 		Transport struct {
@@ -174,7 +176,8 @@ func (m *message) reply(entry string, entered event.Time, run correlate.Run) (co
 		r.Events = append(r.Events, failure)
 	}
 	tokens, err := m.Usage.tokens()
-	if tokens != nil || failure == nil {
+	// Codex's mirror has an entry for each tool call, which is not a model call of its own.
+	if tokens != nil || failure == nil && (m.Meta.MirrorOrigin != codexMirror || m.StopReason != "toolUse") {
 		e := m.modelEvent(event.TokenUsage, m.Timestamp.or(entered))
 		switch e.GenAI.Usage = tokens; {
 		case tokens != nil:
@@ -197,7 +200,7 @@ func (m *message) reply(entry string, entered event.Time, run correlate.Run) (co
 
 func (m *message) modelEvent(action event.Action, at event.Time) *event.Event {
 	e := newEvent(action, at)
-	e.Model, e.GenAI.Provider.Name = string(m.Model), string(m.Provider)
+	e.Model, e.GenAI.Provider.Name, e.Turn.Backend = string(m.Model), string(m.Provider), m.backend()
 	if action != event.SessionError {
 		e.GenAI.Response = event.Response{ID: string(m.ResponseID), Model: string(cmp.Or(m.ResponseModel, m.Model))}
 	}

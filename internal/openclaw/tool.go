@@ -34,6 +34,10 @@ var toolKinds = map[string]toolKind{
 	"exec": execTool, "process": processTool,
 	"read": readTool, "write": writeTool, "edit": editTool, "apply_patch": patchTool,
 	"sessions_spawn": spawnTool,
+	// The claude program's, as 2026.7 passes them on. 2026.9 puts them in snake case, and calls Bash exec.
+	"Bash": execTool, "Read": readTool, "Write": writeTool, "Edit": editTool, "MultiEdit": editTool, "multi_edit": editTool,
+	// The Codex harness's.
+	"bash": execTool,
 }
 
 // toolCall is a call to a real tool, from any source.
@@ -44,7 +48,7 @@ type toolCall struct {
 }
 
 func newToolCall(id, name string, params jsontext.Value) toolCall {
-	call := toolCall{id: id, name: name, params: gjson.ParseBytes(params)}
+	call := toolCall{id: id, name: strings.TrimPrefix(name, loopbackTool), params: gjson.ParseBytes(params)}
 	if inner, nested := strings.CutPrefix(id, nestedPrefix); nested {
 		call.outer = inner[:max(0, strings.LastIndex(inner, ":"+name+":"))]
 	}
@@ -75,7 +79,7 @@ func (c *toolCall) describe(action event.Action, at event.Time) *event.Event {
 	e.Tool.Name = c.name
 	switch c.kind() {
 	case execTool:
-		e.Command = event.Command{Command: c.param("command"), Cwd: c.param("workdir"), Elevated: c.params.Get("elevated").Bool()}
+		e.Command = event.Command{Command: c.param("command"), Cwd: c.param("workdir", "cwd"), Elevated: c.params.Get("elevated").Bool()}
 		if host := c.param("host"); host != "auto" {
 			e.Command.Host = host
 		}
@@ -195,6 +199,7 @@ func (c *toolCall) classify(r *toolResult) correlate.Result {
 	if server := r.details.get("mcpServer").Str; server != "" {
 		e.MCP = event.MCP{Server: server, Tool: cmp.Or(r.details.get("mcpTool").Str, e.MCP.Tool)}
 	}
+	e.MCP = cmp.Or(e.MCP, c.codexMCP(r))
 	out.Events = []*event.Event{e}
 
 	status := r.details.get("status").Str

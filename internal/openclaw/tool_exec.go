@@ -37,6 +37,7 @@ func (c *toolCall) classifyExec(out *correlate.Result, r *toolResult) bool {
 		if ms := r.details.get("durationMs"); ms.Type == gjson.Number {
 			e.Command.DurationMS = new(ms.Int())
 		}
+	case describeNotedExit(e, r):
 	case status == "failed" || status == "approval-unavailable" || r.failed:
 		c.refuse(out, r)
 		return true

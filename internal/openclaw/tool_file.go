@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -47,15 +48,15 @@ func (c *toolCall) diffOfArguments() string {
 	}
 	for _, edit := range edits {
 		diff.WriteString("@@\n")
-		add('-', edit.Get("oldText").Str)
-		add('+', edit.Get("newText").Str)
+		add('-', cmp.Or(edit.Get("oldText").Str, edit.Get("old_string").Str))
+		add('+', cmp.Or(edit.Get("newText").Str, edit.Get("new_string").Str))
 	}
 	return diff.String()
 }
 
 // classifyPatch makes one event for each path of a patch that was applied. It reports false if it knows of none.
 func (c *toolCall) classifyPatch(out *correlate.Result, r *toolResult) bool {
-	files := splitPatch(c.param("input"))
+	files := append(splitPatch(c.param("input", "command")), c.codexChanges()...)
 	if len(files) == 0 {
 		for _, list := range [][2]string{{"added", "create"}, {"modified", "modify"}, {"deleted", "delete"}} {
 			for _, path := range r.details.get("summary").Get(list[0]).Array() {
