@@ -72,6 +72,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.uninstallCommand(),
 		a.statusCommand(),
 		a.serveCommand(),
+		a.demoCommand(),
 		a.syncCommand(),
 		runCommand(),
 		submitCommand(),
@@ -130,14 +131,23 @@ func (a *app) recorder() (o recorder.Options, err error) {
 }
 
 // read runs use with the ledger open.
-func (a *app) read(use func(*ledger.Reader) error) error {
+func (a *app) read(use func(*ledger.Reader) error) error { return a.readBy(ledger.Open, use) }
+
+// readRecords is read for a command that asks the index nothing.
+func (a *app) readRecords(use func(*ledger.Reader) error) error {
+	return a.readBy(ledger.OpenRecords, use)
+}
+
+func (a *app) readBy(open func(string) (*ledger.Reader, error), use func(*ledger.Reader) error) error {
 	dir, err := a.home()
 	if err != nil {
 		return err
 	}
-	reader, err := ledger.Open(string(dir))
+	reader, err := open(string(dir))
 	if errors.Is(err, ledger.ErrNoLedger) {
 		return fmt.Errorf("nothing has been recorded in %s yet: run 'clawtrail install' to record a gateway, or 'clawtrail sync' to import its history", dir)
+	} else if ledger.Broken(err) {
+		return fmt.Errorf("the ledger is damaged: %w\n%s", err, brokenAdvice)
 	} else if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ var ratings = map[string]map[Signal]string{
 	BackendClaudeCLI: {
 		SignalSessionStart: "dn dn", SignalRun: "nc nc", SignalPrompt: "nn nn", SignalSender: "cc nn",
 		SignalReply: "cc cc", SignalUsage: "uu uu", SignalCompactionUsage: "uu uu",
-		SignalToolCall: "cc nc", SignalToolResult: "cc nc", SignalExitCode: "uu uu",
+		SignalToolCall: "nc nc", SignalToolResult: "nc nc", SignalExitCode: "cu cu",
 		SignalAllowed: "uu uc", SignalDenied: "uu uc", SignalApprover: "uu cu", SignalFailover: "cu cu",
 	},
 }

@@ -210,9 +210,10 @@ func (l *limiter) scrub(e *event.Event, pos int64) (*event.Event, error) {
 // anonymous returns e's share of the totals, under its id.
 func anonymous(e *event.Event) *event.Event {
 	evidence := e.Evidence
-	evidence.Missing = event.Missing{Usage: evidence.Missing.Usage}
+	evidence.Missing = event.Missing{Usage: evidence.Missing.Usage, Outcome: evidence.Missing.Outcome}
 	return &event.Event{
 		Time: e.Time, Info: event.Info{ID: e.Info.ID, Action: e.Info.Action}, Message: "erased", Model: e.Model,
+		Prompt:   event.Prompt{Command: e.Prompt.Command},
 		GenAI:    event.GenAI{Agent: e.GenAI.Agent, Provider: e.GenAI.Provider, Usage: e.GenAI.Usage},
 		Evidence: evidence, Content: event.Content{Retention: event.Erased},
 	}

@@ -81,6 +81,7 @@ const (
 	isUnpriced
 	isRemainder
 	isCompaction
+	isFinding
 	isTrouble
 	isAction
 	isUnanswered
@@ -137,7 +138,9 @@ func listingOf(e *event.Event) (l listing) {
 }
 
 func traitsOf(e *event.Event) int64 {
-	if e.Evidence.Attestation == event.Claimed {
+	if e.Info.Action == event.FindingRaised {
+		return isFinding
+	} else if e.Evidence.Attestation == event.Claimed {
 		return 0
 	}
 	switch e.Info.Action {
@@ -172,8 +175,6 @@ func coverageOf(e *event.Event) int64 {
 		return 0
 	case action == event.Gap, action == event.CapabilityDrift:
 		return isTrouble
-	case e.Evidence.Sources&(event.Plugin|event.Poll) == 0:
-		return 0
 	case action.IsResult() && e.Evidence.Missing.Outcome == event.ExpectedButMissing:
 		return isAction | isUnanswered
 	case action.IsResult(), action == event.PromptSubmitted && !e.Prompt.Command, traitsOf(e)&isModelCall != 0:
@@ -186,7 +187,9 @@ func coverageOf(e *event.Event) int64 {
 // traits returns r's, with those that follow from its sources.
 func (r *row) traits() int64 {
 	traits, sources := r[colTraits], event.Source(r[colSources])
-	if traits&(isAction|isUnanswered) != isAction {
+	if sources&(event.Plugin|event.Poll) == 0 {
+		return traits &^ (isAction | isUnanswered)
+	} else if traits&(isAction|isUnanswered) != isAction {
 		return traits
 	}
 	if sources&event.Plugin != 0 {

@@ -147,7 +147,6 @@ func (c *Coverage) Notes() (notes []string) {
 var unsupportedNotes = map[event.Signal]string{
 	event.SignalUsage:           "the tokens of all but the last model call of a turn, on a CLI backend",
 	event.SignalCompactionUsage: "the tokens that a compaction uses",
-	event.SignalExitCode:        "exit codes, on a CLI backend",
 	event.SignalAllowed:         "approvals that were allowed, on OpenClaw 2026.7",
 	event.SignalDenied:          "approvals that were denied, on a CLI backend of OpenClaw 2026.7",
 	event.SignalApprover:        "who answered an approval, on a CLI backend of OpenClaw 2026.7",
