@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -29,23 +30,35 @@ const killsPerLedger = 25
 // TestCrash kills the recorder at random points while it takes in live
 // envelopes and intake files, and syncs, prunes or erases.
 func TestCrash(t *testing.T) {
-	rng, during := rand.New(rand.NewPCG(*killSeed, 0)), map[string]int{}
-	var envelopes, files int64
-	for done := 0; done < *kills && !t.Failed(); done += killsPerLedger {
+	var (
+		mu               sync.Mutex
+		during           = map[string]int{}
+		envelopes, files int64
+	)
+	t.Cleanup(func() {
+		t.Logf("%d acknowledged envelopes and %d intake files; kills by what was under way: %v", envelopes, files, during)
+	})
+	for done := 0; done < *kills; done += killsPerLedger {
 		t.Run(fmt.Sprint("from kill ", done+1), func(t *testing.T) {
-			c := &crashes{host: newHost(t), rng: rng, day: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)}
+			t.Parallel()
+			c := &crashes{host: newHost(t), rng: rand.New(rand.NewPCG(*killSeed, uint64(done))), day: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)}
 			c.talker = newTalker(c.host)
 			c.configure("[[intake]]\nproducer = 'box'\n")
 			must(t, os.MkdirAll(filepath.Dir(c.intakeFile(0)), 0o700))
 			c.serve().stop()
+			var hit []string
 			for round := range min(killsPerLedger, *kills-done) {
-				during[c.crash(round)]++
+				hit = append(hit, c.crash(round))
 			}
-			c.finish()
+			c.finish(t)
+			mu.Lock()
+			defer mu.Unlock()
+			for _, what := range hit {
+				during[what]++
+			}
 			envelopes, files = envelopes+c.talker.acked.Load(), files+int64(c.published)
 		})
 	}
-	t.Logf("%d acknowledged envelopes and %d intake files; kills by what was under way: %v", envelopes, files, during)
 }
 
 type crashes struct {
@@ -175,13 +188,13 @@ func (c *crashes) check() (waiting int) {
 }
 
 // finish lets all that was interrupted end, and compares the ledger with what the histories hold.
-func (c *crashes) finish() {
+func (c *crashes) finish(t *testing.T) {
 	recorder := c.serve()
 	for _, dir := range c.kept {
 		c.run("sync", "--from", dir)
 	}
 	c.run("prune", "--older-than", "2026-01-01")
-	awaitDrained(c.t.(*testing.T), filepath.Dir(c.intakeFile(0)))
+	awaitDrained(t, filepath.Dir(c.intakeFile(0)))
 	recorder.stop()
 	if waiting, old := c.check(), len(collect(c.host, c.home(), oldHistory)); waiting+old > 0 {
 		c.t.Errorf("%d intake files and %d old events are left", waiting, old)

@@ -18,7 +18,7 @@ func (a *app) backupCommand() *cobra.Command {
 		Example: "  clawtrail backup /mnt/vault/gateway-2027-01-31",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.read(func(reader *ledger.Reader) error {
+			return a.readRecords(func(reader *ledger.Reader) error {
 				copied, err := reader.Backup(args[0])
 				if err != nil {
 					return fmt.Errorf("no backup was made: %w", err)

@@ -15,7 +15,7 @@ func (a *app) checkpointCommand() *cobra.Command {
 		Example: "  clawtrail checkpoint | ssh vault 'cat > gateway.checkpoint'",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.read(func(reader *ledger.Reader) error {
+			return a.readRecords(func(reader *ledger.Reader) error {
 				checkpoint, err := reader.Checkpoint()
 				if err == nil {
 					_, err = cmd.OutOrStdout().Write([]byte(safeLines(string(checkpoint))))

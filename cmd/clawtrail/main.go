@@ -144,11 +144,12 @@ func (a *app) readBy(open func(string) (*ledger.Reader, error), use func(*ledger
 		return err
 	}
 	reader, err := open(string(dir))
-	if errors.Is(err, ledger.ErrNoLedger) {
+	switch {
+	case errors.Is(err, ledger.ErrNoLedger):
 		return fmt.Errorf("nothing has been recorded in %s yet: run 'clawtrail install' to record a gateway, or 'clawtrail sync' to import its history", dir)
-	} else if ledger.Broken(err) {
+	case ledger.Broken(err):
 		return fmt.Errorf("the ledger is damaged: %w\n%s", err, brokenAdvice)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	defer reader.Close()

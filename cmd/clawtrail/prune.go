@@ -48,7 +48,8 @@ func (a *app) pruneCommand() *cobra.Command {
 		done, err := change(a, cmd, recorder.Prune{Pruning: pruning})
 		if err != nil {
 			return err
-		} else if *asJSON {
+		}
+		if *asJSON {
 			err = printJSON(cmd.OutOrStdout(), done)
 		} else {
 			printPruned(cmd.OutOrStdout(), done, pruning)
@@ -88,11 +89,13 @@ func (a *app) settings() (*home.Settings, home.Dir, error) {
 	return settings, dir, err
 }
 
+const brokenAdvice = "Run 'clawtrail restore' with a backup, or 'clawtrail serve' to set this ledger aside and begin another."
+
 // change has a job done on a ledger that exists, and returns its last report.
 func change[R any](a *app, cmd *cobra.Command, job recorder.Job[R]) (last R, err error) {
 	options, err := a.recorder()
 	if err == nil {
-		err = a.read(func(*ledger.Reader) error { return nil })
+		err = a.readRecords(func(*ledger.Reader) error { return nil })
 	}
 	if err != nil {
 		return last, err
@@ -101,7 +104,7 @@ func change[R any](a *app, cmd *cobra.Command, job recorder.Job[R]) (last R, err
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted: run it again to finish")
 	case ledger.Broken(err):
-		err = fmt.Errorf("%w\nRestore a backup, or run 'clawtrail serve' to set this ledger aside and begin another", err)
+		err = fmt.Errorf("%w\n%s", err, brokenAdvice)
 	}
 	return last, err
 }

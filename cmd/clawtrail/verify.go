@@ -47,7 +47,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.read(func(reader *ledger.Reader) error {
+		return a.readRecords(func(reader *ledger.Reader) error {
 			result, err := reader.Verify(key, checkpoint)
 			if err != nil {
 				return fmt.Errorf("the ledger does not verify: %w", err)
@@ -69,6 +69,9 @@ func printVerified(out io.Writer, v ledger.Verified) {
 	fmt.Fprintf(out, "Verified %s (%s) of %s.\n", report.Count(v.Records, "record"), report.Count(v.Events, "event"), safe(v.Ledger))
 	if v.Witnessed != nil {
 		fmt.Fprintf(out, "It starts with the %s that the checkpoint covers.\n", report.Count(*v.Witnessed, "record"))
+	}
+	if v.IndexUnused {
+		fmt.Fprintln(out, "Its index is another release's, and was not checked. No command reads it until 'clawtrail reindex'.")
 	}
 	if v.Removed > 0 {
 		fmt.Fprintf(out, "Pruned or erased, and on record as such: %s.\n", report.Count(v.Removed, "record"))

@@ -59,7 +59,7 @@ func verifyDir(dir string) (Verified, error) {
 	if err != nil {
 		return Verified{}, err
 	}
-	r, err := Open(dir)
+	r, err := OpenRecords(dir)
 	if err != nil {
 		return Verified{}, err
 	}
@@ -78,7 +78,7 @@ func Stage(dir, backup string) (s Staged, err error) {
 	if HasStaged(dir) {
 		return s, fmt.Errorf("an earlier restore is waiting in %s: run 'clawtrail serve' to finish it, or remove that folder", filepath.Join(dir, stagedName))
 	}
-	r, err := Open(backup)
+	r, err := OpenRecords(backup)
 	if err != nil {
 		return s, err
 	}

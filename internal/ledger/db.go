@@ -41,6 +41,9 @@ CREATE TABLE marks  (n INTEGER PRIMARY KEY, marks BLOB NOT NULL);
 CREATE TABLE state  (key TEXT NOT NULL UNIQUE, value BLOB NOT NULL);
 `
 
+// recordTables are those of schema. All others belong to the index.
+var recordTables = []string{"meta", "blocks", "hashes", "marks", "state"}
+
 // ErrNoLedger is returned by Open when nothing has been recorded in a directory.
 var ErrNoLedger = errors.New("no ledger")
 

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
 
@@ -15,6 +16,8 @@ const fixture = "testdata/format1"
 func TestFormat1(t *testing.T) {
 	t.Parallel()
 	b := (&book{dir: fixture}).copyFor(t)
+	same(t, "events before any writer has opened it", b.verified().Events, 64)
+	b.writer()
 	check := func() {
 		t.Helper()
 		v, err := b.verify(contentOf(t, b.path("checkpoint")))
@@ -35,6 +38,16 @@ func TestFormat1(t *testing.T) {
 	bundle, err := VerifyBundle(bytes.NewReader(contentOf(t, b.path("events.bundle"))), b.w.keys.verifier)
 	must(t, err)
 	same(t, "events in the bundle", bundle.Events, 5)
+}
+
+func TestAnotherReleasesIndexIsNeitherTrustedNorInTheWay(t *testing.T) {
+	b := (&book{dir: fixture}).copyFor(t)
+	b.sql(`UPDATE meta SET value = '0' WHERE key = 'index'; DROP TABLE totals; ALTER TABLE events ADD COLUMN other; DELETE FROM scopes`)
+	if _, err := Open(b.dir); !errors.Is(err, errOtherIndex) || !b.verified().IndexUnused {
+		t.Errorf("a reader got %v", err)
+	}
+	same(t, "events once a writer has opened it", len(b.commit().events(sampled)), 60)
+	same(t, "the index is unused", b.verified().IndexUnused, false)
 }
 
 func TestALaterFormatIsLeftAlone(t *testing.T) {

@@ -131,7 +131,8 @@ func (b *book) reader() *Reader {
 }
 
 func (b *book) verify(checkpoint []byte) (Verified, error) {
-	r := b.reader()
+	r, err := OpenRecords(b.dir)
+	must(b.t, err)
 	defer r.Close()
 	return r.Verify(nil, checkpoint)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // The index holds nothing that the records do not, and is rebuilt from them when indexVersion changes.
-const indexVersion = "2"
+const indexVersion = "3"
 
 const indexSchema = `
 DROP TABLE IF EXISTS names; DROP TABLE IF EXISTS scopes; DROP TABLE IF EXISTS events; DROP TABLE IF EXISTS totals;

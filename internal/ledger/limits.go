@@ -191,14 +191,15 @@ func (l *limiter) scrub(e *event.Event, pos int64) (*event.Event, error) {
 	if e.Health != nil && e.Health.Component == "ledger" {
 		return e, nil
 	}
-	if l.owns(e, pos) {
+	switch {
+	case l.owns(e, pos):
 		e = anonymous(e)
-	} else if l.bansApprover(e, pos) {
+	case l.bansApprover(e, pos):
 		unsigned, approval := *e, *e.Approval
 		approval.By = event.Sender{}
 		unsigned.Approval, unsigned.Raw.OpenClaw = &approval, nil
 		e = &unsigned
-	} else if l.bansSummary(e, pos) {
+	case l.bansSummary(e, pos):
 		bare := *e
 		bare.SetText(event.Text{})
 		bare.Content, bare.Truncated = event.Content{}, false

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +23,19 @@ type Reader struct {
 
 // Open opens the ledger in dir for reading. It returns ErrNoLedger if there is none yet.
 func Open(dir string) (*Reader, error) {
+	r, err := OpenRecords(dir)
+	if err != nil {
+		return nil, err
+	}
+	if current, err := r.conn.indexIsCurrent(); err != nil || !current {
+		r.Close()
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, FileName), cmp.Or(err, errOtherIndex))
+	}
+	return r, nil
+}
+
+// OpenRecords is Open for those who ask the index nothing, which may then be another release's.
+func OpenRecords(dir string) (*Reader, error) {
 	path := filepath.Join(dir, FileName)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w in %s", ErrNoLedger, dir)

@@ -1,12 +1,20 @@
 package ledger
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
+
+var errOtherIndex = errors.New("its index was made by another release of clawtrail: run 'clawtrail reindex'")
+
+func (c conn) indexIsCurrent() (bool, error) {
+	version, err := c.meta("index")
+	return string(version) == indexVersion, err
+}
 
 // Reindex rebuilds the index and the totals from the records, if those verify,
 // and records that it did. It returns the number of events.

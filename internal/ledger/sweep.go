@@ -41,8 +41,8 @@ func (k Keeper) Finish(ctx context.Context) error {
 }
 
 // StateFilter returns what may be saved of value, or nil for nothing. Gone says
-// whether such an event was pruned or erased, and listed whether any event of
-// a session, given by id or key, is left.
+// whether such an event was pruned or erased (without a time: erased), and
+// listed whether any event of a session, given by id or key, is left.
 type StateFilter func(key string, value []byte, gone func(*event.Event) bool, listed func(session string) bool) []byte
 
 func (w *Writer) filterState(key string, value []byte) (_ []byte, err error) {
@@ -51,7 +51,7 @@ func (w *Writer) filterState(key string, value []byte) (_ []byte, err error) {
 		return value, nil
 	}
 	if w.FilterState != nil {
-		value = w.FilterState(key, value, func(e *event.Event) bool { return e.Time < l.Before || l.owns(e, latest) },
+		value = w.FilterState(key, value, func(e *event.Event) bool { return e.Time != 0 && e.Time < l.Before || l.owns(e, latest) },
 			func(session string) bool {
 				n, failed := w.conn.int(`SELECT 1 FROM scopes WHERE session = ?1 OR session_key = ?1 LIMIT 1`, session)
 				err = errors.Join(err, failed)

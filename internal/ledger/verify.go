@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
@@ -21,6 +22,8 @@ type Verified struct {
 	Events  int64  `json:"events"`
 	Removed int64  `json:"removed"` // records that were pruned or erased, as other records say
 	Root    string `json:"root"`
+	// IndexUnused says that the index is another release's, which is neither checked nor read.
+	IndexUnused bool `json:"index_unused,omitzero"`
 	// Witnessed is the number of records that the checkpoint kept elsewhere covers.
 	Witnessed *int64 `json:"witnessed,omitzero"`
 	// Replacements says when and why this ledger took the place of another.
@@ -50,7 +53,11 @@ func (r *Reader) Verify(key note.Verifier, checkpoint []byte) (result Verified, 
 		result.Witnessed = new(v.witness.N)
 	}
 	err = r.conn.snapshot(func() error {
-		if err := r.conn.checkSchema(); err != nil {
+		indexed, err := r.conn.indexIsCurrent()
+		if result.IndexUnused = !indexed; err == nil {
+			err = r.conn.checkSchema(indexed)
+		}
+		if err != nil {
 			return err
 		}
 		head, err := r.conn.head(key)
@@ -61,11 +68,13 @@ func (r *Reader) Verify(key note.Verifier, checkpoint []byte) (result Verified, 
 			return err
 		}
 		result.Ledger, result.Records, result.Root = key.Name(), head.N, head.Hash.String()
-		result.Events, err = v.checkIndex()
-		return err
+		if result.Events = v.slots.listed(); !indexed {
+			return nil
+		}
+		return v.checkIndex()
 	})
 	if isCorrupt(err) {
-		err = damaged(nowhere, "the database file is damaged behind record %d: %v", v.tree.size, err)
+		err = damaged(nowhere, "the database file is damaged, after %d records could be read: %v", v.tree.size, err)
 	}
 	for _, erased := range v.erased {
 		result.Removed += erased[1] - erased[0] + 1
@@ -227,8 +236,8 @@ func (d *digested) eachEarlier(sequences []int64, use func(pos int64)) error {
 
 // checkErasures requires the erased records to be exactly those that other records answer for.
 func (v *verifier) checkErasures() error {
-	const none = maxRecords + 1
-	erased, answered := append(v.erased[:len(v.erased):len(v.erased)], Range{none, none}), append(joinRanges(v.answered), Range{none, none})
+	end := []Range{{maxRecords + 1, maxRecords + 1}}
+	erased, answered := slices.Concat(v.erased, end), slices.Concat(joinRanges(v.answered), end)
 	for i := range min(len(erased), len(answered)) {
 		switch e, a := erased[i], answered[i]; {
 		case e[0] < a[0]:

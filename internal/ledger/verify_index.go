@@ -40,7 +40,7 @@ func ownObjects() ([]object, error) {
 }
 
 // checkSchema requires the schema of a new ledger, since a view, trigger or collation can change any answer.
-func (c conn) checkSchema() error {
+func (c conn) checkSchema(withIndex bool) error {
 	want, err := ownObjects()
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (c conn) checkSchema() error {
 		return err
 	}
 	for _, o := range slices.Concat(have, want) {
-		if !slices.Contains(want, o) || !slices.Contains(have, o) {
+		if (withIndex || slices.Contains(recordTables, o.table)) && (!slices.Contains(want, o) || !slices.Contains(have, o)) {
 			return damaged(nowhere, "the database's %s %q was added, changed or removed", o.kind, o.name)
 		}
 	}
@@ -75,31 +75,31 @@ func (v *verifier) print(r row) uint64 {
 	return maphash.Comparable(v.seed, r) | 1
 }
 
-// checkIndex returns the number of events.
-func (v *verifier) checkIndex() (events int64, err error) {
+// checkIndex uses up the slots.
+func (v *verifier) checkIndex() error {
 	if stored, err := v.conn.landmarks(); err != nil {
-		return 0, err
+		return err
 	} else if !bytes.Equal(stored.encode(), v.landmarks.encode()) {
-		return 0, damaged(nowhere, "the list of erasures disagrees with the records")
+		return damaged(nowhere, "the list of erasures disagrees with the records")
 	}
 	if err := v.conn.checkTables(); err != nil {
-		return 0, err
+		return err
 	}
 	scopes, names, err := v.readNames()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	lookups, err := v.conn.lookups()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	totals := totalsCheck{seed: v.seed, cells: map[cell]*Totals{}, sums: map[int64]uint64{}}
 	wrong := int64(math.MaxInt64) // the first position whose row is
-	var last row
+	last, first := row{}, true
 	err = v.conn.each(`SELECT `+rowColumns+` FROM events ORDER BY time, first`, func(s *sqlite.Stmt) error {
 		var r row
-		sound := scanIntegers(s, r[:]) && (events == 0 || slices.Compare(last[:colPos], r[:colPos]) < 0)
-		last, events = r, events+1
+		sound := scanIntegers(s, r[:]) && (first || slices.Compare(last[:colPos], r[:colPos]) < 0)
+		last, first = r, false
 		totals.add(&r)
 		for i := range lookups {
 			lookups[i].expect(v.seed, &r)
@@ -120,22 +120,31 @@ func (v *verifier) checkIndex() (events int64, err error) {
 		return nil
 	})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if left := v.slots.firstListed(); left < wrong {
-		return 0, damaged(left, "the index leaves it out")
+		return damaged(left, "the index leaves it out")
 	} else if wrong != math.MaxInt64 {
-		return 0, damaged(wrong, "the index disagrees with it")
+		return damaged(wrong, "the index disagrees with it")
 	}
 	if scopes.unused()+names.unused() > 0 {
-		return 0, damaged(nowhere, "the index holds a sender, session, run or path that no event has")
+		return damaged(nowhere, "the index holds a sender, session, run or path that no event has")
 	}
 	for i := range lookups {
 		if err := lookups[i].check(v.conn, v.seed); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return events, totals.check(v.conn)
+	return totals.check(v.conn)
+}
+
+func (s slots) listed() (n int64) {
+	for _, page := range s {
+		for i := range page {
+			n += int64(page[i].print & 1)
+		}
+	}
+	return n
 }
 
 func (s slots) firstListed() int64 {
@@ -160,7 +169,7 @@ func scanIntegers(s *sqlite.Stmt, into []int64) bool {
 
 // checkTables has SQLite check the b-trees of all tables but the largest, which checkIndex does faster.
 func (c conn) checkTables() error {
-	for _, table := range []string{"meta", "blocks", "hashes", "marks", "state", "names", "scopes", "totals"} {
+	for _, table := range slices.Concat(recordTables, []string{"names", "scopes", "totals"}) {
 		if verdict, err := c.bytes(`SELECT * FROM pragma_integrity_check(?) LIMIT 1`, table); err != nil {
 			return err
 		} else if string(verdict) != "ok" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 	"zombiezen.com/go/sqlite"
@@ -110,9 +111,9 @@ func (w *Writer) start() error {
 			return err
 		}
 	}
-	if version, err := w.conn.meta("index"); err != nil {
+	if current, err := w.conn.indexIsCurrent(); err != nil {
 		return err
-	} else if string(version) != indexVersion {
+	} else if !current {
 		if _, err := w.Reindex(); err != nil {
 			return err
 		}
@@ -165,9 +166,11 @@ func (w *Writer) load() error {
 	w.index, w.limits, w.refused, w.doomed = newIndexer(w.conn), newLimiter(w.keys.ownKey), nil, nil
 	clear(w.confirmed)
 	return w.conn.snapshot(func() error {
-		const recordTables = `SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND name IN ('meta', 'blocks', 'hashes', 'marks', 'state')`
-		if n, err := w.conn.int(recordTables); err != nil || n != 5 {
-			return cmp.Or(err, damaged(nowhere, "one of its tables is missing"))
+		objects, err := w.conn.objects()
+		for _, table := range recordTables {
+			if !slices.ContainsFunc(objects, func(o object) bool { return o.kind == "table" && o.name == table }) {
+				return cmp.Or(err, damaged(nowhere, "its table %q is missing", table))
+			}
 		}
 		head, err := w.conn.head(w.keys.verifier)
 		if err != nil {

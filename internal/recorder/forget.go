@@ -27,6 +27,11 @@ func forget(key string, value []byte, gone func(*event.Event) bool, listed func(
 			return nil
 		}
 		return value
+	case "session-of":
+		if json.Unmarshal(value, &top.Session) == nil && (!listed(top.Session) || gone(&event.Event{Turn: event.Turn{ID: rest}})) {
+			return nil
+		}
+		return value
 	case "life", "chores":
 		top.Session = rest
 	default:
@@ -102,7 +107,7 @@ func (f *forgetting) isOver(value jsontext.Value, members map[string]jsontext.Va
 	if members["At"] == nil && members["Sent"] == nil && members["Sender"] == nil {
 		return false // the chat of a session, which goes with that
 	}
-	e := event.Event{Time: cmp.Or(m.At, m.Sent), Turn: m.Turn, Sender: m.Sender, Chat: m.Chat}
+	e := event.Event{Time: cmp.Or(m.At, m.Sent, 1), Turn: m.Turn, Sender: m.Sender, Chat: m.Chat}
 	e.Session.ID, e.GenAI.Conversation.ID = f.session, m.SessionKey
 	if f.gone(&e) {
 		return true

@@ -8,6 +8,13 @@ import (
 	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
+var (
+	_ Job[ledger.Pruned] = Prune{}
+	_ Job[ledger.Erased] = Erase{}
+	_ Job[int64]         = Reindex{}
+	_ Job[struct{}]      = FinishRestore{}
+)
+
 // Prune is the job of removing old events.
 type Prune struct{ ledger.Pruning }
 

@@ -33,7 +33,7 @@ func ReadStatus(ctx context.Context, dir home.Dir) (status Status, err error) {
 }
 
 func savedStatus(dir home.Dir) (status Status, err error) {
-	reader, err := ledger.Open(string(dir))
+	reader, err := ledger.OpenRecords(string(dir))
 	if errors.Is(err, ledger.ErrNoLedger) {
 		return status, nil
 	} else if err != nil {

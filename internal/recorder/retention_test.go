@@ -1,0 +1,111 @@
+package recorder
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/home"
+	"github.com/clawtrail/clawtrail/internal/ledger"
+)
+
+// mustNotName fails if any of texts is in the ledger's files or in any record.
+func (s *site) mustNotName(texts ...string) {
+	s.t.Helper()
+	paths, err := filepath.Glob(s.Home.Path("ledger.*"))
+	must(s.t, err)
+	var all []byte
+	for _, path := range paths {
+		all = append(all, contentOf(s.t, path)...)
+	}
+	reader, err := ledger.Open(string(s.Home))
+	must(s.t, err)
+	defer reader.Close()
+	for record, err := range reader.Records(0) {
+		must(s.t, err)
+		line, err := json.Marshal(record.Header, event.Lenient)
+		must(s.t, err)
+		all = append(all, line...)
+	}
+	for _, text := range texts {
+		if i := strings.Index(string(all), text); i >= 0 {
+			s.t.Errorf("%q is still there: %q", text, all[max(0, i-400):min(len(all), i+200)])
+		}
+	}
+}
+
+// syncFreshCopy imports a copy of a capture's state, of which no cursor knows.
+func (s *site) syncFreshCopy(c *capture) {
+	dir := filepath.Join(s.t.TempDir(), "copy")
+	must(s.t, os.CopyFS(dir, os.DirFS(filepath.Join(c.dir, "state"))))
+	s.syncFrom(dir)
+}
+
+// What the plugin saw is erased before the stores, which name fewer people and use some other ids, are read.
+func TestAnErasedPersonStaysErased(t *testing.T) {
+	eachCapture(t, func(t *testing.T, c *capture) {
+		s, bob := newSite(t, ""), ledger.Query{Senders: []string{"telegram:1002"}, Actions: []string{"command.executed"}}
+		s.record(c.hello, c.envelopes)
+		commands, tokens := len(s.events(bob)), s.outputTokens()
+		must(t, Run(context.Background(), s.Options, Erase{ledger.Erasure{Senders: []string{"telegram:1001"}}}, func(ledger.Erased) {}))
+		alice := []string{"Alice Archer", "alice_a", "Hello Alice", "Say hello", `"1001"`, ":1001", "agent:main:subagent"}
+		s.mustNotName(alice...)
+		same(t, "tokens", s.outputTokens(), tokens)
+
+		s.syncFreshCopy(c)
+		must(t, Run(context.Background(), s.Options, Reindex{}, func(int64) {}))
+		s.syncFreshCopy(c)
+		s.mustNotName(alice...)
+		if same(t, "another person's commands", len(s.events(bob)), commands); commands == 0 {
+			t.Error("nobody else ran a command")
+		}
+	})
+}
+
+func TestServePrunesAsTheSettingsSay(t *testing.T) {
+	eachCapture(t, func(t *testing.T, c *capture) {
+		s := newSite(t, "").restore(c.dir)
+		s.record(c.hello, c.envelopes)
+		s.sync()
+		must(t, os.WriteFile(s.Home.Path(home.SettingsName), []byte("[prune]\nolder_than = '1s'"), 0o600))
+		stop := s.serve()
+		for end := time.Now().Add(time.Minute); len(s.events(fromSources)) > 0 && time.Now().Before(end); {
+			time.Sleep(20 * time.Millisecond)
+		}
+		must(t, Run(context.Background(), s.Options, Prune{}, func(ledger.Pruned) {})) // waits for the clearing
+		s.syncFreshCopy(c)
+		stop(nil)
+		same(t, "events", len(s.events(fromSources)), 0)
+		s.mustNotName("Alice", "Bob", "agent:main", "/home/op", "-1002000000001")
+	})
+}
+
+func TestChangesOfSettingsAreEvents(t *testing.T) {
+	s := newSite(t, "")
+	for _, settings := range []string{
+		"",
+		"content = 'metadata'\n[people]\ncarol = ['irc:hunter2']\n[rules]\nenabled = false",
+		"# the same\nrules.enabled = false\ncontent = 'Metadata'\npeople.carol = ['irc:hunter2']",
+		"[people]\ncarol = ['irc:hunter3']\n[prune]\nmax_size = '1 GB'",
+	} {
+		must(t, os.WriteFile(s.Home.Path(home.SettingsName), []byte(settings), 0o600))
+		r, err := Open(s.Options)
+		must(t, err)
+		must(t, r.Close())
+	}
+	var said []string
+	for _, e := range s.events(ledger.Query{}) {
+		said = append(said, strings.TrimPrefix(e.Message, "the settings have changed: "))
+	}
+	same(t, "events", said, []string{
+		"content = metadata, people is set, rules.enabled = false",
+		"content is unset, people is changed, prune.max_size = 1 GB, rules.enabled is unset",
+	})
+	s.mustNotName("carol", "hunter")
+}
