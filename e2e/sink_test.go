@@ -136,6 +136,37 @@ func TestSinksGetEveryEvent(t *testing.T) {
 	t.Run("otlp_traces", func(t *testing.T) { checkSpans(t, servers.collector, recorded, &want) })
 }
 
+func TestSinksSkipNothingAfterARestore(t *testing.T) {
+	h := newHost(t)
+	h.configure("jsonl = true")
+	recorder := h.serve()
+	load := func(seed uint64) {
+		dir := h.path(fmt.Sprint("history", seed))
+		_, err := history.Generate(dir, history.Options{Format: history.SQLite, Seed: seed, Bytes: 100_000, MaxOutput: 1000})
+		must(t, err)
+		h.run("sync", "--from", dir)
+		h.awaitSinks("up to date", upToDate, "jsonl")
+	}
+	load(1)
+	h.run("backup", h.path("backup"))
+	load(2)
+	undone := h.events()
+	h.run("restore", h.path("backup"))
+	load(3)
+	recorder.stop()
+
+	text, err := os.ReadFile(filepath.Join(h.home(), "events.jsonl"))
+	must(t, err)
+	for _, e := range slices.Concat(undone, h.events()) {
+		if !bytes.Contains(text, fmt.Appendf(nil, `"event":{"id":"%s"`, e.Info.ID)) {
+			t.Fatalf("record %d, %s, did not arrive", e.Sequence, e.Info.Action)
+		}
+	}
+	if !bytes.Contains(text, []byte(event.LedgerRestored)) {
+		t.Error("the sink was not told of the restore")
+	}
+}
+
 // received returns the events that each server holds, with repeats.
 func (s *sinkServers) received(h *host) map[string][]forward.Line {
 	t, lines := h.t, map[string][]forward.Line{}
