@@ -50,7 +50,10 @@ func New(store Store) *Correlator {
 // Emit adds a finished event to the output.
 func (c *Correlator) Emit(e *event.Event) {
 	if i, again := c.byID[e.Info.ID]; again && e.Info.Replaces.IsZero() && !c.events[i].IsPatch() {
+		// Neither is redacted yet, so a mode is an order that still stands, whatever text they hold.
+		mode := cmp.Or(c.events[i].Content.Retention, e.Content.Retention)
 		c.events[i] = event.Merge(c.events[i], e)
+		c.events[i].Content.Retention = mode
 		return
 	}
 	delete(c.byID, e.Info.Replaces)

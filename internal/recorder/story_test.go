@@ -222,7 +222,9 @@ func TestIncognitoKeepsNoContent(t *testing.T) {
 	s := &story{key: "agent:main:dashboard:incognito-1"}
 	s.start("r", "ann")
 	s.prompt(1)
-	s.exec("r", "private")
+	s.declare("private")
+	s.hook("before_tool_call", `"toolName":"exec","toolCallId":"c","params":{"command":"private"}`, `,"runId":"r"`)
+	s.result("r", "private")
 	s.expect(t, "prompt tool command", func(e *event.Event) string {
 		text := e.Text()
 		return fmt.Sprint(e.Content.Retention, " ", text.Len(), " ", e.Content.Bytes > 0)
