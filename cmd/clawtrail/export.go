@@ -1,18 +1,13 @@
 package main
 
 import (
-	"cmp"
-	"encoding/csv"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/report"
 )
@@ -20,7 +15,7 @@ import (
 var exporters = map[string]func(*reading) (int64, error){
 	"bundle": func(r *reading) (int64, error) { return r.reader.Export(r.out, r.query) },
 	"jsonl":  func(r *reading) (int64, error) { return r.exportBatches(r.printEvents) },
-	"csv":    (*reading).exportCSV,
+	"csv":    func(r *reading) (int64, error) { return r.WriteCSV(r.out, r.query) },
 }
 
 func (a *app) exportCommand() *cobra.Command {
@@ -84,78 +79,4 @@ func (r *reading) exportBatches(write func([]ledger.Found) error) (n int64, err 
 		return write(batch)
 	})
 	return n, err
-}
-
-// A csvCell is a string, which is made safe for a spreadsheet, or a number.
-type csvCell struct {
-	column string
-	value  any
-}
-
-func (r *reading) csvCells(e *event.Event) []csvCell {
-	var approval event.Approval
-	if e.Approval != nil {
-		approval = *e.Approval
-	}
-	var tokens [4]*int64
-	var cost *float64
-	if u := e.GenAI.Usage; u != nil {
-		if tokens = [...]*int64{&u.Input, &u.Output, &u.CacheRead.Tokens, &u.CacheCreation.Tokens}; u.EstimatedCost != 0 {
-			cost = &u.EstimatedCost
-		}
-	}
-	return []csvCell{
-		{"time", r.Local(e.Time).Format("2006-01-02T15:04:05.000Z07:00")}, {"id", e.Info.ID}, {"sequence", &e.Sequence},
-		{"action", e.Info.Action}, {"outcome", e.Info.Outcome}, {"severity", e.Severity},
-		{"person", r.People.Of(e.Sender.Key())}, {"sender", e.Sender.Key()}, {"sender_name", e.Sender.Name}, {"sender_basis", e.Sender.Basis},
-		{"channel", e.Channel()}, {"chat", e.Chat.ID}, {"agent", e.GenAI.Agent.ID}, {"session", e.Session.ID}, {"run", e.Turn.ID}, {"trigger", e.Turn.Trigger},
-		{"tool", e.Tool.Name}, {"command", e.Command.Command}, {"exit_code", e.Command.ExitCode}, {"path", e.File.Path},
-		{"text", e.Prompt.Text + e.GenAI.Output.Text()}, {"message", e.Message}, {"error", e.Error.Message},
-		{"decision", approval.Decision}, {"decided_by", approval.By.Key()},
-		{"model", e.Model}, {"input_tokens", tokens[0]}, {"output_tokens", tokens[1]},
-		{"cache_read_tokens", tokens[2]}, {"cache_write_tokens", tokens[3]}, {"estimated_cost_usd", cost},
-		{"sources", strings.Join(e.Evidence.Sources.Names(), " ")}, {"attestation", e.Evidence.Attestation},
-	}
-}
-
-func (c csvCell) String() string {
-	switch value := c.value.(type) {
-	case *int:
-		return optional(value, strconv.Itoa)
-	case *int64:
-		return optional(value, func(n int64) string { return strconv.FormatInt(n, 10) })
-	case *float64:
-		return optional(value, func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) })
-	default:
-		return spreadsheetText(fmt.Sprint(value))
-	}
-}
-
-func optional[T any](n *T, format func(T) string) string {
-	if n == nil {
-		return ""
-	}
-	return format(*n)
-}
-
-func (r *reading) exportCSV() (int64, error) {
-	out := csv.NewWriter(r.out)
-	var row []string
-	for _, cell := range r.csvCells(new(event.Event)) {
-		row = append(row, cell.column)
-	}
-	_ = out.Write(row) // its error lasts
-	n, err := r.exportBatches(func(batch []ledger.Found) error {
-		for _, found := range batch {
-			for i, cell := range r.csvCells(found.Event) {
-				row[i] = cell.String()
-			}
-			if err := out.Write(row); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	out.Flush()
-	return n, cmp.Or(err, out.Error())
 }

@@ -155,24 +155,13 @@ func (r *reading) usageCSV(by []string, groups []*report.Group) error {
 			}
 		}
 		for _, value := range append(g.Values, g.Name) {
-			row = append(row, spreadsheetText(value))
+			row = append(row, report.SpreadsheetText(value))
 		}
 		counts(g.Calls, g.Input, g.Output, g.CacheRead, g.CacheWrite, g.Tokens)
 		row = append(row, g.Estimate.String(), g.Repriced.String())
 		lacks := &g.Lacks
 		counts(lacks.Usage, lacks.Price, lacks.Rate, lacks.Compactions, lacks.Remainders, lacks.UnknownSender, lacks.AmbiguousSender)
-		rows = append(rows, append(row, spreadsheetText(strings.Join(lacks.Models, " "))))
+		rows = append(rows, append(row, report.SpreadsheetText(strings.Join(lacks.Models, " "))))
 	}
 	return csv.NewWriter(r.out).WriteAll(rows)
-}
-
-// spreadsheetText keeps a spreadsheet from taking text for a formula, also one that splits cells at semicolons.
-func spreadsheetText(text string) string {
-	pieces := strings.Split(safe(text), ";")
-	for i, piece := range pieces {
-		if strings.IndexAny(strings.TrimLeft(piece, " \""), "=+-@＝＋－＠") == 0 {
-			pieces[i] = "'" + piece
-		}
-	}
-	return strings.Join(pieces, ";")
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -35,21 +34,7 @@ func usageErrorf(format string, args ...any) error {
 	return &exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-// safe returns text as one line that a terminal can only display.
-func safe(text string) string {
-	if !strings.ContainsFunc(text, event.UnsafeRune) {
-		return text
-	}
-	var b strings.Builder
-	for _, r := range text {
-		if event.UnsafeRune(r) {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
+var safe = event.SafeText
 
 // safeLines is safe, but keeps the line breaks.
 func safeLines(text string) string {

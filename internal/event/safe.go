@@ -3,6 +3,8 @@ package event
 import (
 	"bytes"
 	"fmt"
+	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -10,6 +12,22 @@ import (
 // UnsafeRune reports whether r could move the cursor, restyle or reorder text in a terminal.
 func UnsafeRune(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029' || r == unicode.ReplacementChar
+}
+
+// SafeText returns text as one line that a terminal can only display.
+func SafeText(text string) string {
+	if !strings.ContainsFunc(text, UnsafeRune) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if UnsafeRune(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }
 
 // SafeJSON escapes the characters that JSON allows in a string and a terminal obeys.

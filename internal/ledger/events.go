@@ -119,15 +119,16 @@ func (r *Reader) nextRows(rows []row, q *Query, where filter, toTally bool, limi
 	}
 	columns := `time, first, pos, sources`
 	if toTally {
-		columns = tallyColumns + `, first, pos, sources`
+		columns = tallyColumns + `, action, tool, severity, first, pos, sources`
 	}
 	err := r.conn.eachOnce(`SELECT `+columns+` FROM events `+where.sql()+order, func(s *sqlite.Stmt) error {
 		rows = append(rows, row{})
 		next := &rows[len(rows)-1]
+		last := s.ColumnCount() - 1
 		if next[colTime] = s.ColumnInt64(0); toTally {
 			next.scanTally(s)
+			next.scanKind(s, last-5)
 		}
-		last := s.ColumnCount() - 1
 		next[colFirst], next[colPos], next[colSources] = s.ColumnInt64(last-2), s.ColumnInt64(last-1), s.ColumnInt64(last)
 		return nil
 	}, append(slices.Clip(where.args), limit)...)

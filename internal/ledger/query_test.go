@@ -150,7 +150,7 @@ func plainTotals(events []*event.Event) map[queryCell]ledger.Totals {
 			&t.Events: true, &t.Prompts: action == event.PromptSubmitted, &t.Commands: action == event.CommandExecuted,
 			&t.Failures: action == event.ToolFailed, &t.Compactions: action == event.SessionCompacted,
 			&t.Calls: action == event.TokenUsage && !remainder, &t.Remainders: remainder,
-			&t.Troubles: action.Category() == "health", &t.Actions: acts,
+			&t.Troubles: action.Category() == "health", &t.Actions: acts, &t.Findings: action == event.FindingRaised,
 			&t.Live: acts && e.Evidence.Sources&event.Plugin != 0, &t.Stored: acts && e.Evidence.Sources&event.Poll != 0,
 			&t.Unmetered: action == event.TokenUsage && u == nil, &t.Unpriced: u != nil && u.EstimatedCost == 0,
 		} {

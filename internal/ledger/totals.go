@@ -21,6 +21,7 @@ type Totals struct {
 	Unpriced    int64 // usage events with tokens and no cost estimate
 	Remainders  int64 // usage events derived from a run's total
 	Compactions int64 // each made model calls that nothing reports
+	Findings    int64
 
 	Troubles     int64 // gaps and drifts
 	Actions      int64 // prompts, model calls and tool results
@@ -32,14 +33,14 @@ type Totals struct {
 }
 
 const totalColumns = `events, prompts, commands, failures, calls, unmetered, unpriced, remainders, compactions,
-	troubles, actions, unanswered, live, stored, input, output, cache_read, cache_write, cost`
+	findings, troubles, actions, unanswered, live, stored, input, output, cache_read, cache_write, cost`
 
-const totalWidth = 19
+const totalWidth = 20
 
 // fields lists the count of events, then one count for each trait, then the sums of the row's last columns.
 func (t *Totals) fields() [totalWidth]*int64 {
 	return [...]*int64{&t.Events, &t.Prompts, &t.Commands, &t.Failures, &t.Calls, &t.Unmetered, &t.Unpriced, &t.Remainders,
-		&t.Compactions, &t.Troubles, &t.Actions, &t.Unanswered, &t.Live, &t.Stored,
+		&t.Compactions, &t.Findings, &t.Troubles, &t.Actions, &t.Unanswered, &t.Live, &t.Stored,
 		&t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.CostNanoUSD}
 }
 

@@ -23,6 +23,7 @@ import (
 type Source interface {
 	Events(ledger.Query) iter.Seq2[ledger.Found, error]
 	Totals(ledger.Query, func(*ledger.Slice)) error
+	Kinds(ledger.Query) (map[ledger.Kind]int64, error)
 	Resolve(ref string) (ledger.Matches, error)
 	Span(session string) (first, last event.Time, err error)
 	Senders() (map[string][]string, error)

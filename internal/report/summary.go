@@ -28,6 +28,8 @@ func Summarize(e *event.Event) Summary {
 		object = "(erased)"
 	} else if object == "" && e.Content.Retention == event.Metadata && e.Content.Bytes > 0 {
 		object = "(" + humanize.Bytes(uint64(e.Content.Bytes)) + ", not kept)"
+	} else if object == "" && e.Content.Retention == withheld {
+		object = "(withheld)"
 	}
 	if e.Evidence.Attestation == event.Claimed {
 		verb, object = "claim", join(" ", "by "+e.Evidence.Producer+":", verb, object)
@@ -177,25 +179,39 @@ func Duration(e *event.Event) string {
 	return (time.Duration(*ms) * time.Millisecond).String()
 }
 
-// Caveats lists in what ways e is less than a plain and whole observation.
-func Caveats(e *event.Event) (notes []string) {
-	note := func(applies bool, text string) {
+// Mark is one way in which an event is less than a plain and whole observation.
+type Mark struct {
+	Kind string `json:"kind"` // derived, ambiguous, redacted or missing
+	Text string `json:"text"`
+}
+
+// Marks lists those of e.
+func Marks(e *event.Event) (marks []Mark) {
+	mark := func(kind string, applies bool, text string) {
 		if applies {
-			notes = append(notes, text)
+			marks = append(marks, Mark{kind, text})
 		}
 	}
 	evidence := &e.Evidence
-	note(evidence.Attestation == event.Derived, join(", ", join(": ", "derived", words(evidence.Recovery)), string(evidence.Confidence)+" confidence"))
-	note(evidence.Attestation == event.Claimed, "only the word of "+evidence.Producer)
-	note(e.Sender.Basis == event.BasisAmbiguous, join(": ", "sender ambiguous", strings.Join(e.Sender.Candidates, " or ")))
-	note(e.Sender.Basis == event.BasisMessage, "sender derived from the one message that fits")
-	note(e.Approval != nil && e.Approval.By.ID != "", "approver derived from their /approve message")
-	note(evidence.Missing.Outcome != "", "no outcome: "+words(evidence.Missing.Outcome))
-	note(evidence.Missing.Usage != "", "no usage: "+words(evidence.Missing.Usage))
-	note(e.Content.Retention == event.Erased, "erased, but for its share of the totals")
-	note(e.Content.Redacted, "secrets masked")
-	note(e.Truncated, "cut short from "+humanize.Bytes(uint64(e.Content.Bytes)))
-	note(e.Content.Retention == event.Metadata && e.Content.Bytes > 0, "text not kept")
+	mark("derived", evidence.Attestation == event.Derived, join(", ", join(": ", "derived", words(evidence.Recovery)), string(evidence.Confidence)+" confidence"))
+	mark("derived", evidence.Attestation == event.Claimed, "only the word of "+evidence.Producer)
+	mark("ambiguous", e.Sender.Basis == event.BasisAmbiguous, join(": ", "sender ambiguous", strings.Join(e.Sender.Candidates, " or ")))
+	mark("derived", e.Sender.Basis == event.BasisMessage, "sender derived from the one message that fits")
+	mark("derived", e.Approval != nil && e.Approval.By.ID != "", "approver derived from their /approve message")
+	mark("missing", evidence.Missing.Outcome != "", "no outcome: "+words(evidence.Missing.Outcome))
+	mark("missing", evidence.Missing.Usage != "", "no usage: "+words(evidence.Missing.Usage))
+	mark("redacted", e.Content.Retention == event.Erased, "erased, but for its share of the totals")
+	mark("redacted", e.Content.Redacted, "secrets masked")
+	mark("redacted", e.Truncated, "cut short from "+humanize.Bytes(uint64(e.Content.Bytes)))
+	mark("redacted", e.Content.Retention == event.Metadata && e.Content.Bytes > 0, "text not kept")
+	return marks
+}
+
+// Caveats says each of e's marks.
+func Caveats(e *event.Event) (notes []string) {
+	for _, mark := range Marks(e) {
+		notes = append(notes, mark.Text)
+	}
 	return notes
 }
 
