@@ -43,6 +43,7 @@ type hello struct {
 	Version            string `json:"openclaw"`
 	Gateway            bool   `json:"gateway"`
 	ConversationAccess *bool  `json:"conversationAccess"`
+	Stores             bool   `json:"stores"`
 }
 
 // ingest serves the producers' connections.
@@ -50,6 +51,7 @@ type ingest struct {
 	r            *Recorder
 	budget       budget
 	captureEnded atomic.Bool
+	sent         chan *sentStores
 
 	mu        sync.Mutex
 	connected map[string]int       // connections by boot
@@ -58,11 +60,11 @@ type ingest struct {
 }
 
 func newIngest(r *Recorder) *ingest {
-	return &ingest{r: r, budget: newBudget(), connected: map[string]int{}, left: map[string]time.Time{}, started: time.Now()}
+	return &ingest{r: r, budget: newBudget(), sent: newSentStores(), connected: map[string]int{}, left: map[string]time.Time{}, started: time.Now()}
 }
 
-func (in *ingest) serve(_ context.Context, conn net.Conn) {
-	if err := in.converse(conn); err != nil && !errors.Is(err, io.EOF) && !isHangUp(err) {
+func (in *ingest) serve(ctx context.Context, conn net.Conn) {
+	if err := in.converse(ctx, conn); err != nil && !errors.Is(err, io.EOF) && !isHangUp(err) {
 		in.r.Log.Error("closing a producer's connection", "error", err)
 		_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
 		_ = writeLine(conn, map[string]string{"error": err.Error()}) // it may be gone
@@ -74,10 +76,13 @@ func isHangUp(err error) bool {
 	return ok
 }
 
-func (in *ingest) converse(conn net.Conn) error {
+func (in *ingest) converse(ctx context.Context, conn net.Conn) error {
 	h, lines, err := readHello(conn)
 	if err != nil {
 		return err
+	}
+	if h.Stores {
+		return in.takeStores(ctx, conn, lines)
 	}
 	if err := in.arrive(h.Boot); err != nil {
 		return err

@@ -46,6 +46,13 @@ type budget struct {
 
 func newBudget() budget { return budget{make(chan struct{}, 1), semaphore.NewWeighted(sharedBudget)} }
 
+// reserve waits for cost to fit, and returns the function that gives it back.
+func (b budget) reserve(cost int64) (release func()) {
+	cost = min(cost, sharedBudget)
+	_ = b.parsed.Acquire(context.Background(), cost) // others hold theirs only until a commit
+	return func() { b.parsed.Release(cost) }
+}
+
 // A lineReader reads one connection's envelopes within a budget.
 type lineReader struct {
 	budget
@@ -90,8 +97,7 @@ func (r *lineReader) next() (envelopes []received, release func(), err error) {
 			}
 		}
 	}
-	cost = min(cost+int64(costOfLine*len(raw)), sharedBudget)
-	_ = r.parsed.Acquire(context.Background(), cost) // others hold theirs only until a commit
+	release = r.reserve(cost + int64(costOfLine*len(raw)))
 	for _, line := range raw {
 		if line.err != nil {
 			envelopes = append(envelopes, received{new(openclaw.Envelope), line.err})
@@ -101,7 +107,7 @@ func (r *lineReader) next() (envelopes []received, release func(), err error) {
 			envelopes = append(envelopes, received{envelope, err})
 		}
 	}
-	return envelopes, func() { r.parsed.Release(cost) }, nil
+	return envelopes, release, nil
 }
 
 // finishLong reads the rest of a line that does not fit the buffer. Past the limit it keeps none of it.

@@ -28,6 +28,7 @@ type Options struct {
 	Home    home.Dir
 	Gateway openclaw.Gateway
 	Log     *slog.Logger // never gets recorded text
+	Apart   Apart        // if it is set, Serve leaves Gateway alone
 }
 
 // Recorder holds a ledger's lock and writes it.
@@ -47,6 +48,7 @@ type Recorder struct {
 
 	// failures counts failed commits. Each voids all that was built on it.
 	failures atomic.Int64
+	failure  atomic.Pointer[error] // the latest
 	queue    chan *group
 	stopped  chan struct{}
 	writer   *ledger.Writer // belongs to the goroutine that empties the queue

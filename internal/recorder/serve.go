@@ -35,7 +35,7 @@ func serveLedger(ctx context.Context, o Options, down *outage) (err error) {
 		return err
 	}
 	defer control.Close()
-	producers, err := home.Listen(ctx, o.Home.Ingest())
+	producers, err := r.listen(ctx)
 	if err != nil {
 		return err
 	}
@@ -53,13 +53,17 @@ func serveLedger(ctx context.Context, o Options, down *outage) (err error) {
 		r.every(ctx, 10*time.Second, "looking for vanished producers", func() error { return r.ingest.reap(false) })
 	})
 	services.Go(func() { r.serveIntake(ctx) })
-	services.Go(func() { r.follow(ctx) })
+	if o.Apart == (Apart{}) {
+		services.Go(func() { r.follow(ctx) })
+	}
 	services.Go(func() { r.retain(ctx) })
 	services.Wait()
 	if cause := context.Cause(ctx); ledger.Broken(cause) || errors.Is(cause, errRestoring) {
 		return cause
 	}
-	r.lastPass(ctx)
+	if o.Apart == (Apart{}) {
+		r.lastPass(ctx)
+	}
 
 	return errors.Join(
 		r.ingest.reap(errors.Is(context.Cause(ctx), ErrParentGone)),

@@ -16,6 +16,7 @@ type Status struct {
 	PID       int        `json:"pid,omitzero"`
 	Records   int64      `json:"records"`
 	Producers []Producer `json:"producers"` // the last seen first
+	Apart     Apart      `json:"apart,omitzero"`
 }
 
 // ReadStatus asks the running recorder or, if there is none, reads the ledger.
@@ -42,6 +43,9 @@ func savedStatus(dir home.Dir) (status Status, err error) {
 	defer reader.Close()
 	if status.Records, err = reader.Size(); err == nil {
 		status.Producers, err = producers(reader)
+	}
+	if err == nil {
+		status.Apart, err = readApart(reader)
 	}
 	return status, err
 }

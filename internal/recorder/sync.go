@@ -74,10 +74,13 @@ var _ Job[SyncReport] = Sync{}
 func (Sync) name() string { return "sync" }
 
 func (job Sync) run(ctx context.Context, r *Recorder, report func(SyncReport)) error {
-	gateway := r.Gateway.At(job.From)
+	return job.repeat(report, func() (SyncReport, bool, error) { return r.sync(ctx, r.Gateway.At(job.From), report) })
+}
+
+func (Sync) repeat(report func(SyncReport), pass func() (SyncReport, bool, error)) error {
 	for tries := 1; ; tries++ {
 		// A pass that met a file being renamed is repeated, for its new name.
-		last, complete, err := r.sync(ctx, gateway, report)
+		last, complete, err := pass()
 		if err != nil {
 			return err
 		}
@@ -140,24 +143,35 @@ func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress 
 		s.cursors.Set(place, cursor)
 	}
 
-	report, latest := im.SyncReport, event.Time(0)
-	for _, store := range s.cursors.Stores() {
-		if slices.Contains(found.Stores, store.Path) {
-			report.Stores, latest = append(report.Stores, SyncedStore{store, im.news[store.Path]}), max(latest, store.Latest)
-		}
-	}
-	if gateway.StateDir != r.Gateway.StateDir {
-		start = min(start, latest+event.Minute) // a backup says nothing of what came after it
+	report, reach, own := im.SyncReport, event.Time(0), gateway.StateDir == r.Gateway.StateDir
+	if report.Stores, reach = syncedStores(s.cursors, found, im.news); !own {
+		start = min(start, reach)
 	}
 	if found.Complete {
-		if err = r.Settle(start); err == nil && gateway.StateDir == r.Gateway.StateDir {
-			err = r.checkDrift(&s.drift, start)
-		}
+		err = r.afterPass(s, start, own)
 	}
 	if report.Bytes >= bigImport && r.ingest != nil {
 		r.release()
 	}
 	return report, found.Complete, err
+}
+
+// syncedStores describes the stores that a pass looked at. If they are a backup, they say nothing of what came after reach.
+func syncedStores(cursors openclaw.Cursors, found openclaw.Outcome, news map[string]int64) (stores []SyncedStore, reach event.Time) {
+	for _, store := range cursors.Stores() {
+		if slices.Contains(found.Stores, store.Path) {
+			stores, reach = append(stores, SyncedStore{store, news[store.Path]}), max(reach, store.Latest)
+		}
+	}
+	return stores, reach + event.Minute
+}
+
+// afterPass does what waited for the stores, the gateway's own or a backup, to be read as they stood at the time through.
+func (r *Recorder) afterPass(s *syncer, through event.Time, own bool) error {
+	if err := r.Settle(through); err != nil || !own {
+		return err
+	}
+	return r.checkDrift(&s.drift, through)
 }
 
 // release gives back the memory that an import took.

@@ -49,7 +49,7 @@ func (r *Recorder) latestGroup() *group {
 }
 
 // logFailures logs those of a pass that the one before did not have, and returns them all.
-func (r *Recorder) logFailures(report SyncReport, err error, before map[string]bool) map[string]bool {
+func (o Options) logFailures(report SyncReport, err error, before map[string]bool) map[string]bool {
 	failures := map[string]bool{}
 	if err != nil {
 		failures[err.Error()] = true
@@ -61,7 +61,7 @@ func (r *Recorder) logFailures(report SyncReport, err error, before map[string]b
 	}
 	for failure := range failures {
 		if !before[failure] {
-			r.Log.Error("reading OpenClaw's stores", "error", failure)
+			o.Log.Error("reading OpenClaw's stores", "error", failure)
 		}
 	}
 	return failures
