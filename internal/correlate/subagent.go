@@ -22,14 +22,16 @@ func subagentID(e *event.Event) event.ID {
 // spawn records the subagent.started event e, which a call made in ctx reported.
 func (s *Session) spawn(e *event.Event, ctx *context) {
 	s.emit(e, subagentID(e), ctx)
-	s.c.adopt(e.Subagent, origin{Session: s.id, context: *ctx})
+	s.c.adopt(e.Subagent, origin{Session: s.id, context: context{ctx.At, ctx.Turn, ctx.Sender, e.Chat}}) // emit has completed the chat
 }
 
 func (c *Correlator) adopt(child *event.Subagent, parent origin) {
 	parent.Child = child.Run
 	for _, key := range []string{child.Run, child.Key} {
 		if known := Edit[origin](c, originKey(key)); known.Sender.Basis == "" || parent.Sender.Basis != "" {
+			chat := fillChat(parent.Chat, known.Chat)
 			*known = parent
+			known.Chat = chat
 		}
 	}
 	c.postpone(parent.Session, chore{Kind: findOrphans, At: parent.At, ID: event.NewID(0, child.Run), Run: child.Run})

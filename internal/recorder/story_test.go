@@ -235,7 +235,9 @@ func TestIncognitoKeepsNoContent(t *testing.T) {
 func TestASubagentOfASubagent(t *testing.T) {
 	s := &story{}
 	in := func(session string, tell func()) {
-		s.key = "agent:main:subagent:" + session
+		if s.key = "agent:main:subagent:" + session; session == "top" {
+			s.key = "agent:main:telegram:group:ann:topic:7"
+		}
 		from := len(s.envelopes)
 		tell()
 		for i := from; i < len(s.envelopes); i++ {
@@ -266,8 +268,8 @@ func TestASubagentOfASubagent(t *testing.T) {
 		if e.Subagent != nil {
 			return fmt.Sprint(e.Subagent.Run, " stopped for ", e.Sender.ID, " in ", e.Session.ID)
 		}
-		return fmt.Sprint(e.Command.Command, " for ", e.Sender.ID, " in ", e.Session.ID, " under ", e.Session.ParentID)
-	}, "told for ann in child under top", "woken for ann in child under top", "child-run stopped for ann in top", "told for ann in top under")
+		return fmt.Sprint(e.Command.Command, " for ", e.Sender.ID, " on ", e.Chat.Thread, " in ", e.Session.ID, " under ", e.Session.ParentID)
+	}, "told for ann on 7 in child under top", "woken for ann on 7 in child under top", "child-run stopped for ann in top", "told for ann on 7 in top under")
 }
 
 func TestARunsSummaryCountsOnlyWhereItsCallsHaveNoEntries(t *testing.T) {
