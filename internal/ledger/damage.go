@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -206,10 +205,19 @@ func removeIfThere(path string) error {
 	return nil
 }
 
-// writeFile puts data in a private file, whole or not at all.
+// writeFile puts data in a private file, whole or not at all. Unlike
+// atomic.WriteFile, it returns errors by which a full disk can be told.
 func writeFile(dir, name string, data []byte) error {
+	file, err := os.CreateTemp(dir, name+".*.tmp")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
 	defer syncDir(dir)
-	return atomic.WriteFile(filepath.Join(dir, name), bytes.NewReader(data))
+	return atomic.ReplaceFile(file.Name(), filepath.Join(dir, name))
 }
 
 // syncDir makes the names in dir last, on the systems that can.

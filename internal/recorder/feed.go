@@ -13,8 +13,6 @@ const (
 	maxCached   = 10_000 // values of the correlator's state held in memory
 )
 
-var errVoid = errors.New("an earlier write to the ledger failed")
-
 // A group is the output of one step, on its way to the ledger.
 type group struct {
 	era   int64
@@ -53,7 +51,7 @@ func (f *Feed) do(step func(*correlate.Correlator), then func(error)) error {
 		if err := f.Wait(); err != nil {
 			return err
 		}
-		return errVoid
+		return r.voided()
 	}
 	c := r.currentCorrelator(f.era)
 	step(c)
@@ -166,7 +164,7 @@ func (r *Recorder) write() {
 		}
 		for _, g := range groups {
 			if g.batch, g.err = (ledger.Batch{}), err; g.era != era {
-				g.err = errVoid
+				g.err = r.voided()
 			}
 			if g.then != nil {
 				g.then(g.err)

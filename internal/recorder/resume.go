@@ -81,8 +81,14 @@ func (r *Recorder) commit(batches []*ledger.Batch) error {
 
 // fail voids all that was built on a step that failed. A recorder whose ledger is broken starts again.
 func (r *Recorder) fail(err error) {
+	r.failure.Store(&err)
 	r.failures.Add(1)
 	if r.reopen != nil && ledger.Broken(err) {
 		r.reopen(err)
 	}
+}
+
+// voided is the error of a step that was built on one that failed.
+func (r *Recorder) voided() error {
+	return fmt.Errorf("an earlier write to the ledger failed: %w", *r.failure.Load())
 }
