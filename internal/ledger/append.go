@@ -155,7 +155,7 @@ func (w *Writer) appendConfirmations() error {
 	const most = 10_000 // to a record, which keeps it well within a block
 	for _, source := range slices.Sorted(maps.Keys(w.confirmed)) {
 		for records := range slices.Chunk(w.confirmed[source], most) {
-			header, err := w.newHeader(Header{Confirms: &Confirmation{source, records}}, 0)
+			header, err := w.newHeader(Header{Confirms: &Confirmation{source, records}})
 			if err != nil {
 				return err
 			}
@@ -213,23 +213,23 @@ func (w *Writer) appendOwn(e *event.Event, h Header) error {
 	return w.appendEvent(&entry, h)
 }
 
-// newHeader encodes h behind a salt, with room for more bytes.
-func (w *Writer) newHeader(h Header, room int) ([]byte, error) {
+// newHeader encodes h behind a salt. The result is valid until the next call.
+func (w *Writer) newHeader(h Header) ([]byte, error) {
 	h.Recorded = w.now
-	header := appender(newPart(64 + room))
-	err := json.MarshalWrite(&header, &h)
-	return header, err
+	w.scratch = appendSalt(w.scratch[:0])
+	err := json.MarshalWrite(&w.scratch, &h)
+	return w.scratch, err
 }
 
 func (w *Writer) appendEvent(entry *Entry, h Header) error {
-	header, err := w.newHeader(h, len(entry.bare))
+	header, err := w.newHeader(h)
 	if err != nil {
 		return err
 	}
 	// The event is encoded already, and becomes the header's last member.
 	header = append(header[:len(header)-1], `,"event":`...)
-	header = append(append(header, entry.bare...), '}')
-	return w.appendRecord(record{part{data: header}, entry.body}, entry.bodyDigest)
+	w.scratch = append(append(header, entry.bare...), '}')
+	return w.appendRecord(record{part{data: w.scratch}, entry.body}, entry.bodyDigest)
 }
 
 func (w *Writer) appendRecord(r record, bodyDigest [sha256.Size]byte) error {

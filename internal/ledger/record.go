@@ -48,10 +48,12 @@ type part struct {
 	erased bool
 }
 
-func newPart(size int) []byte {
-	data := make([]byte, saltSize, saltSize+size)
-	_, _ = rand.Read(data) // never fails
-	return data
+func newPart(size int) []byte { return appendSalt(make([]byte, 0, saltSize+size)) }
+
+func appendSalt(b []byte) []byte {
+	b = append(b, make([]byte, saltSize)...)
+	_, _ = rand.Read(b[len(b)-saltSize:]) // never fails
+	return b
 }
 
 func (p part) digest() [sha256.Size]byte {

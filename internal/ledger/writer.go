@@ -43,6 +43,8 @@ type Writer struct {
 	landmarks landmarks
 	limits    *limiter
 
+	scratch appender
+
 	// These last for one transaction.
 	now       event.Time
 	confirmed map[event.Source][]int64
@@ -139,7 +141,7 @@ func (w *Writer) connect() (err error) {
 
 func (w *Writer) configure(create bool) error {
 	pragmas := []string{"auto_vacuum = INCREMENTAL", "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON",
-		"temp_store = MEMORY", "cache_size = -16000", "wal_autocheckpoint = 4000", "journal_size_limit = 33554432"}
+		"temp_store = MEMORY", "cache_size = -8000", "wal_autocheckpoint = 4000", "journal_size_limit = 33554432"}
 	if !create {
 		pragmas = pragmas[1:] // it is saved in the file
 	}

@@ -16,7 +16,9 @@ import (
 type text string
 
 func (t *text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if kind := dec.PeekKind(); kind != '"' && kind != '0' {
+	if kind := dec.PeekKind(); kind == '"' {
+		return json.UnmarshalDecode(dec, (*string)(t))
+	} else if kind != '0' {
 		return dec.SkipValue()
 	}
 	token, err := dec.ReadToken()

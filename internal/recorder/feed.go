@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	queueLength = 4      // groups waiting for the writer; past that, feeds wait
+	queueLength = 2      // groups waiting for the writer; past that, feeds wait
 	maxCached   = 10_000 // values of the correlator's state held in memory
 )
 
