@@ -1,17 +1,14 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
+	"bytes"
 	"context"
-	"fmt"
 	"log/slog"
-	"net"
-	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/clawtrail/clawtrail/internal/demo"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/recorder"
@@ -26,32 +23,6 @@ func recordCommand(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	ctx, stop := context.WithTimeout(context.Background(), time.Minute)
 	defer stop()
-	served := make(chan error, 1)
-	go func() {
-		served <- recorder.Serve(ctx, recorder.Options{Home: dir, Gateway: gateway, Log: slog.New(slog.DiscardHandler)})
-		stop()
-	}()
-	err = sendEnvelopes(ctx, dir, ts.ReadFile(args[0]))
-	stop()
-	ts.Check(cmp.Or(<-served, err))
-}
-
-func sendEnvelopes(ctx context.Context, dir home.Dir, lines string) error {
-	var conn net.Conn
-	for conn == nil {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		time.Sleep(5 * time.Millisecond)
-		conn, _ = home.Dial(ctx, dir.Ingest()) // it fails until the recorder listens
-	}
-	defer conn.Close()
-	go fmt.Fprint(conn, lines)
-	last := fmt.Sprintf(`{"ack":%d}`, strings.Count(lines, "\n")-1)
-	for acks := bufio.NewScanner(conn); acks.Scan(); {
-		if acks.Text() == last {
-			return nil
-		}
-	}
-	return fmt.Errorf("the recorder never sent %s", last)
+	o := recorder.Options{Home: dir, Gateway: gateway, Log: slog.New(slog.DiscardHandler)}
+	ts.Check(demo.Record(ctx, o, bytes.Split(bytes.TrimSpace([]byte(ts.ReadFile(args[0]))), []byte("\n"))))
 }

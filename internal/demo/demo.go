@@ -61,7 +61,7 @@ func Load(ctx context.Context, dir home.Dir, now time.Time) (o recorder.Options,
 		return o, err
 	}
 	gateway := s.play(now)
-	if err := errors.Join(s.configure(dir), record(ctx, o, gateway.Envelopes()), gateway.Store(o.Gateway.StateDir)); err != nil {
+	if err := errors.Join(s.configure(dir), Record(ctx, o, gateway.Envelopes()), gateway.Store(o.Gateway.StateDir)); err != nil {
 		return o, err
 	}
 	return o, recorder.Run(ctx, o, recorder.Sync{}, func(recorder.SyncReport) {})
@@ -118,8 +118,8 @@ func (s *story) configure(dir home.Dir) error {
 	return cmp.Or(err, os.WriteFile(dir.Path(home.SettingsName), append([]byte("# "+Label+"\n"), text...), 0o600))
 }
 
-// record runs a recorder for as long as it takes to send it lines, a handshake and its envelopes.
-func record(ctx context.Context, o recorder.Options, lines [][]byte) error {
+// Record runs a recorder for as long as it takes to send it lines, a handshake and its envelopes.
+func Record(ctx context.Context, o recorder.Options, lines [][]byte) error {
 	serving, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
 	go func() {
