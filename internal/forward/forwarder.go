@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -111,7 +112,11 @@ func (f *Forwarder) Run(ctx context.Context) {
 		if wait := time.Until(f.state.NotBefore.Std()); err == nil && wait > 0 {
 			pause = wait
 		} else if err == nil {
-			err = f.round(work, last)
+			from := f.state.Position
+			if err = f.round(work, last); err == nil && f.state.Position-from > maxBatchItems {
+				f.close()
+				debug.FreeOSMemory() // an idle recorder would keep a catch-up's memory for minutes
+			}
 		}
 		if last || work.Err() != nil {
 			return
