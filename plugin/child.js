@@ -1,13 +1,14 @@
-// Runs the recorder as a child. It lives as long as its stdin pipe, so even a killed gateway leaves no orphan.
+// Runs the recorder as a child or, for one under another account, the reader of the stores.
+// It lives as long as its stdin pipe, so even a killed gateway leaves no orphan.
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
-/** The exit status of a recorder that finds another one holding the ledger. */
+/** The exit status of a recorder that finds another one holding the ledger, and of a reader that is not needed. */
 const LEDGER_HELD = 3;
 const FIRST_PAUSE_MS = 250;
 const LAST_PAUSE_MS = 30_000;
 
-/** @typedef {{binary: string, home: string, stateDir: string, configPath?: string}} Command */
+/** @typedef {{binary: string, home: string, stateDir: string, configPath?: string, outside?: string}} Command `outside` is the socket of a recorder under another account. */
 /** @typedef {(level: "info" | "warn", message: string) => void} Log */
 
 export class Child {
@@ -52,9 +53,10 @@ export class Child {
   }
 
   /** @param {Command} command */
-  #spawn({ binary, home, stateDir, configPath }) {
+  #spawn({ binary, home, stateDir, configPath, outside }) {
+    const [job, ...more] = outside ? ["sync", "--follow", "--socket", outside] : ["serve"];
     // Detached, so that a Ctrl-C meant for the gateway does not end the recorder before the last events.
-    const child = spawn(binary, ["serve", "--home", home, "--state-dir", stateDir, "--parent-pipe"], {
+    const child = spawn(binary, [job, "--home", home, "--state-dir", stateDir, "--parent-pipe", ...more], {
       detached: true,
       windowsHide: true,
       stdio: ["pipe", "ignore", "pipe"],
@@ -65,7 +67,10 @@ export class Child {
     this.#process = child;
     child.on("exit", (status, signal) => {
       this.#process = undefined;
-      if (status !== LEDGER_HELD) this.#log("warn", `the recorder ended with ${signal ?? `status ${status}`}`);
+      if (status === LEDGER_HELD) return;
+      this.#log("warn", `${outside ? "the reader of the stores" : "the recorder"} ended with ${signal ?? `status ${status}`}`);
+      // A recorder's end breaks the link, which revives it. Nothing else notices a reader's.
+      if (outside) setTimeout(() => this.revive(), this.#pauseMs).unref();
     });
     child.unref();
     for (const pipe of [child.stdin, child.stderr]) {

@@ -9,9 +9,9 @@ import { host, scratch, until } from "./testdata/helpers.js";
 // Emits a hook for each write to its stdin, and ends when that closes.
 const GATEWAY = 'service.start(); process.stdin.on("data", () => emit("session_start"));';
 
-function install(t, { binary = path.join(import.meta.dirname, "testdata/recorder.js"), status } = {}) {
+function install(t, { binary = path.join(import.meta.dirname, "testdata/recorder.js"), status, outside } = {}) {
   const { dir, socket, recorder } = scratch(t);
-  fs.writeFileSync(`${dir}/recorder.json`, JSON.stringify({ socket, binary, home: dir, stateDir: "/state dir", configPath: "/config.json" }));
+  fs.writeFileSync(`${dir}/recorder.json`, JSON.stringify({ socket, binary, home: dir, stateDir: "/state dir", configPath: "/config.json", outside }));
   if (status) fs.writeFileSync(`${dir}/status`, String(status));
   const notes = (name) => (fs.existsSync(`${dir}/${name}`) ? fs.readFileSync(`${dir}/${name}`, "utf8").split("\n").slice(0, -1).map((line) => JSON.parse(line)) : []);
   return { dir, socket, recorder, notes };
@@ -80,7 +80,16 @@ test("uses the recorder that holds the ledger, and takes over when it goes", asy
   await until(() => notes("ends").length);
 });
 
-test("starts nothing without a service, or with an outside recorder", async (t) => {
+test("starts the reader of the stores for a recorder under another account, and again when it fails", async (t) => {
+  const { dir, socket, recorder, notes } = install(t, { status: 1, outside: true });
+  await recorder.listen(socket);
+  const gateway = host(t, { rootDir: dir }, GATEWAY);
+  await until(() => notes("starts").length >= 3);
+  assert.deepEqual(notes("starts")[0].args, ["sync", "--home", dir, "--state-dir", "/state dir", "--parent-pipe", "--follow", "--socket", socket]);
+  assert.match(gateway.output, /the reader of the stores ended with status 1/);
+});
+
+test("starts nothing without a service, or with a socket in its config", async (t) => {
   const { dir, socket, notes } = install(t);
   const work = 'emit("session_start"); setTimeout(() => {}, 700);';
   await Promise.all([

@@ -31,9 +31,9 @@ const INERT_MODES = ["cli-metadata", "setup-only"];
  */
 function installedRecorder(api) {
   try {
-    const { socket, binary, home, stateDir, configPath } = JSON.parse(readFileSync(path.join(api.rootDir, "recorder.json"), "utf8"));
+    const { socket, binary, home, stateDir, configPath, outside } = JSON.parse(readFileSync(path.join(api.rootDir, "recorder.json"), "utf8"));
     if (![socket, binary, home, stateDir].every((field) => field && typeof field === "string")) throw new Error("a field is missing");
-    return { socket, command: { binary, home, stateDir, configPath } };
+    return { socket, command: { binary, home, stateDir, configPath, outside: outside ? socket : undefined } };
   } catch (error) {
     api.logger.warn(`${ID}: cannot use recorder.json (${/** @type {Error} */ (error).message}); run "clawtrail install" again`);
     return {};

@@ -18,7 +18,7 @@ const WARN_EVERY_MS = 60_000;
 /**
  * @typedef {object} Settings
  * @property {string} [socket]
- * @property {import("./child.js").Command} [command] How to start the recorder; absent for an outside one.
+ * @property {import("./child.js").Command} [command] What to start; absent when the config names a socket.
  * @property {number} [queueBytes]
  * @property {string} [openclaw]
  * @property {boolean} [conversationAccess]

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -24,7 +25,13 @@ func (a *app) installCommand() *cobra.Command {
 		Example: "  clawtrail install\n  clawtrail install --profile work\n  clawtrail install --level project",
 		Args:    cobra.NoArgs,
 	}
-	a.runAtLevel(cmd, a.install)
+	socket := cmd.Flags().String("socket", "", "send to the recorder under another account at this `path`; \"\" for one of its own again (default as installed)")
+	a.runAtLevel(cmd, func(out io.Writer, gateway openclaw.Gateway, site install.Site) error {
+		if !cmd.Flags().Changed("socket") {
+			return a.install(out, gateway, site, cmp.Or(site.OutsideSocket(), install.UserSite(gateway).OutsideSocket()))
+		}
+		return a.install(out, gateway, site, gateway.Path(*socket))
+	})
 	return cmd
 }
 
@@ -52,8 +59,8 @@ func (a *app) runAtLevel(cmd *cobra.Command, run func(io.Writer, openclaw.Gatewa
 	}
 }
 
-func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site) error {
-	dir, err := a.home()
+func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site, outside string) error {
+	dir, err := a.anyHome()
 	if err != nil {
 		return err
 	}
@@ -66,7 +73,8 @@ func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site
 		return err
 	}
 	outcome, err := site.Install(install.Recorder{
-		Socket: dir.Ingest(), Binary: binary, Home: string(dir), StateDir: gateway.StateDir, ConfigPath: gateway.ConfigPath,
+		Socket: cmp.Or(outside, dir.Ingest()), Outside: outside != "",
+		Binary: binary, Home: string(dir), StateDir: gateway.StateDir, ConfigPath: gateway.ConfigPath,
 	})
 	if err != nil {
 		return err
@@ -83,7 +91,7 @@ func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site
 	default:
 		say(out, "Repaired the plugin in %s (%s).", site.Dir, before.Detail)
 	}
-	if old := before.Recorder.Home; old != "" && old != string(dir) {
+	if old := before.Recorder.Home; old != "" && !before.Recorder.Outside && (old != string(dir) || outside != "") {
 		say(out, "It recorded to %s until now. That ledger stays where it is.", old)
 	}
 	if loaded := install.Loaded(install.Survey(gateway)); loaded.Dir != site.Dir {
@@ -92,7 +100,11 @@ func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site
 	if gateway.Profile != "" && a.profile == "" && !strings.HasSuffix(gateway.StateDir, "-"+gateway.Profile) {
 		say(out, "OPENCLAW_PROFILE alone moves no folder, here or in OpenClaw. For a gateway started with --profile, pass --profile %s.", gateway.Profile)
 	}
-	fmt.Fprintf(out, "\n%s\n\n", contentNotice(dir, settings))
+	if outside != "" {
+		say(out, "It sends to the recorder at %s, whose settings say what is kept.\n", outside)
+	} else {
+		fmt.Fprintf(out, "\n%s\n\n", contentNotice(dir, settings))
+	}
 	a.adviseOnConfig(out, gateway, outcome)
 	return nil
 }

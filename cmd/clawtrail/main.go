@@ -72,8 +72,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.uninstallCommand(),
 		a.statusCommand(),
 		a.serveCommand(),
+		a.serviceCommand(),
 		a.demoCommand(),
 		a.syncCommand(),
+		a.otlpCommand(),
 		runCommand(),
 		submitCommand(),
 		captureCommand(),
@@ -114,7 +116,7 @@ func (a *app) gateway() (openclaw.Gateway, error) {
 	return openclaw.Locate(a.profile, a.stateDir, os.Getenv)
 }
 
-func (a *app) home() (home.Dir, error) {
+func (a *app) anyHome() (home.Dir, error) {
 	return home.Find(a.homeFlag, os.Getenv, func() (string, error) {
 		gateway, err := a.gateway()
 		return gateway.StateDir, err

@@ -13,10 +13,12 @@ import (
 
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/recorder"
+	"github.com/clawtrail/clawtrail/internal/service"
 )
 
 func (a *app) serveCommand() *cobra.Command {
 	var parentPipe bool
+	var apart recorder.Apart
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the recorder",
@@ -29,21 +31,33 @@ func (a *app) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx, stop := context.WithCancelCause(untilSignal(cmd))
-			defer stop(nil)
-			if parentPipe {
-				signal.Ignore(syscall.SIGPIPE) // the log's reader dies with the parent
-				go func() {
-					_, _ = io.Copy(io.Discard, os.Stdin) // an error is the pipe's end too
-					stop(recorder.ErrParentGone)
-				}()
+			if options.Apart, err = checkApart(apart); err != nil {
+				return err
 			}
-			if err = recorder.Serve(ctx, options); errors.Is(err, ledger.ErrLocked) {
+			err = service.Run(untilStopped(cmd, parentPipe), func(ctx context.Context) error { return recorder.Serve(ctx, options) })
+			if errors.Is(err, ledger.ErrLocked) {
 				return &exitError{exitLocked, fmt.Errorf("another recorder is already writing the ledger in %s", options.Home)}
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&parentPipe, "parent-pipe", false, "stop when standard input closes")
+	cmd.Flags().StringVar(&apart.Socket, "socket", "", "listen at this `path` for a gateway under another account, and read none of its files")
+	cmd.Flags().StringVar(&apart.UID, "gateway-uid", "", "the user `id` of that account, which alone may submit")
+	cmd.MarkFlagsRequiredTogether("socket", "gateway-uid")
 	return cmd
+}
+
+// untilStopped is untilSignal, and with parentPipe also ends when standard input closes.
+func untilStopped(cmd *cobra.Command, parentPipe bool) context.Context {
+	if !parentPipe {
+		return untilSignal(cmd)
+	}
+	ctx, stop := context.WithCancelCause(untilSignal(cmd))
+	signal.Ignore(syscall.SIGPIPE) // the log's reader dies with the parent
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin) // an error is the pipe's end too
+		stop(recorder.ErrParentGone)
+	}()
+	return ctx
 }

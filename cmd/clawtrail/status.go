@@ -21,6 +21,7 @@ var statusSections = []func(*survey) []check{
 	(*survey).configChecks,
 	(*survey).recorderChecks,
 	(*survey).sourceChecks,
+	(*survey).otlpChecks,
 	(*survey).sinkChecks,
 	(*survey).profileChecks,
 }
@@ -56,6 +57,9 @@ type survey struct {
 	configErr error
 	override  string // a copy of the plugin that the config names
 
+	outside          string // the socket of another home's recorder that the plugin sends to
+	socketConfigured bool
+
 	recorder    recorder.Status
 	recorderErr error
 	sources     sources
@@ -75,7 +79,7 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			var checks []check
-			for _, section := range statusSections {
+			for _, section := range s.sections() {
 				checks = append(checks, section(s)...)
 			}
 			if err := printChecks(cmd.OutOrStdout(), checks, asJSON); err != nil {
@@ -92,11 +96,15 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) survey(ctx context.Context) (*survey, error) {
-	options, err := a.recorder()
+	gateway, err := a.gateway()
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{app: a, gateway: options.Gateway, home: options.Home, sites: install.Survey(options.Gateway)}
+	s := &survey{app: a, gateway: gateway, sites: install.Survey(gateway)}
+	if s.home, err = a.anyHome(); err != nil {
+		return nil, err
+	}
+	s.outside, s.socketConfigured = outsideSocket(gateway, s.home)
 	if s.config, s.configErr = s.gateway.ReadConfig(); s.configErr == nil {
 		s.override = install.Override(s.gateway, s.config)
 	}

@@ -28,7 +28,7 @@ func (s *survey) pluginChecks() []check {
 			c.Result = resultOK
 			if site.Dir != loaded.Dir || s.override != "" {
 				c.Result, c.Detail = resultInfo, c.Detail+": another copy is loaded instead"
-			} else if site.Recorder.Home != string(s.home) {
+			} else if site.Recorder.Home != string(s.home) && s.outside == "" && !s.socketConfigured {
 				elsewhere := *s.app
 				elsewhere.homeFlag = site.Recorder.Home
 				c.Result, c.Detail = resultFailed, c.Detail+": it records to "+site.Recorder.Home
@@ -88,7 +88,7 @@ func (s *survey) configChecks() []check {
 	return []check{entry, access}
 }
 
-func (s *survey) recorderChecks() []check {
+func (s *survey) processCheck() check {
 	process := check{Section: "recorder", Name: "process", Result: resultInfo, State: "not running",
 		Detail: fmt.Sprintf("%d records in %s", s.recorder.Records, s.home)}
 	if _, err := s.home.Settings(); err != nil {
@@ -100,6 +100,15 @@ func (s *survey) recorderChecks() []check {
 		process.Result, process.State = resultOK, "running"
 		process.Detail += fmt.Sprintf("; process %d", s.recorder.PID)
 	}
+	return process
+}
+
+func lastHeard(gateway recorder.Producer) string {
+	return fmt.Sprintf("OpenClaw %s, process %d, last heard from %s", gateway.Version, gateway.PID, gateway.LastSeen)
+}
+
+func (s *survey) recorderChecks() []check {
+	process := s.processCheck()
 	if s.recorderErr != nil {
 		return []check{process}
 	}
@@ -107,10 +116,10 @@ func (s *survey) recorderChecks() []check {
 	loaded, gateway := install.Loaded(s.sites), s.lastGateway()
 	link := check{Section: "recorder", Name: "gateway", Result: resultFailed, State: "not recording"}
 	if gateway.Boot != "" {
-		link.Detail = fmt.Sprintf("OpenClaw %s, process %d, last heard from %s", gateway.Version, gateway.PID, gateway.LastSeen)
+		link.Detail = lastHeard(gateway)
 	}
 	ready := s.configErr == nil && install.Check(s.config).Loads() &&
-		(s.override != "" || loaded.State == install.Installed && loaded.Recorder.Home == string(s.home))
+		(s.override != "" || loaded.State == install.Installed && (loaded.Recorder.Home == string(s.home) || s.socketConfigured))
 	switch {
 	case gateway.Connected:
 		link.Result, link.State = resultOK, "recording"

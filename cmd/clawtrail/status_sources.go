@@ -46,7 +46,7 @@ func (s *survey) readSources(ctx context.Context) (found sources) {
 	}
 	defer reader.Close()
 	found.stores, found.err = recorder.ReadStores(reader)
-	if gateway := s.lastGateway(); found.err == nil && gateway.Stopped() {
+	if gateway := s.lastGateway(); found.err == nil && gateway.Stopped() && s.recorder.Apart.UID == "" {
 		ctx, cancel := context.WithTimeout(ctx, activityPatience)
 		defer cancel()
 		// One of OpenClaw's command-line processes may have been heard from since.

@@ -19,8 +19,8 @@ import (
 )
 
 func (a *app) syncCommand() *cobra.Command {
-	var from string
-	var asJSON bool
+	var from, socket string
+	var asJSON, following, parentPipe bool
 	cmd := &cobra.Command{
 		Use:   "sync",
 		Short: "Import what OpenClaw has stored",
@@ -29,8 +29,20 @@ func (a *app) syncCommand() *cobra.Command {
 		Example: "  clawtrail sync\n  clawtrail sync --from /mnt/backup/.openclaw",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := a.recorder()
+			remote, err := a.remote(socket)
 			if err != nil {
+				return err
+			}
+			if following {
+				return follow(untilStopped(cmd, parentPipe), remote)
+			}
+			var options recorder.Options
+			run := func(ctx context.Context, job recorder.Sync, report func(recorder.SyncReport)) error {
+				return recorder.Run(ctx, options, job, report)
+			}
+			if remote != nil {
+				options, run = remote.Options, remote.Sync
+			} else if options, err = a.recorder(); err != nil {
 				return err
 			}
 			job := recorder.Sync{From: options.Gateway.StateDir}
@@ -40,7 +52,7 @@ func (a *app) syncCommand() *cobra.Command {
 			if info, err := os.Stat(job.From); err != nil || !info.IsDir() {
 				return fmt.Errorf("there is no OpenClaw state directory at %s: name one with --from", job.From)
 			}
-			stores, err := runSync(untilSignal(cmd), options, job)
+			stores, err := runSync(untilSignal(cmd), run, job)
 			if err != nil {
 				return err
 			}
@@ -52,17 +64,21 @@ func (a *app) syncCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&from, "from", "", "read this state `directory`, such as a backup, in place of the gateway's")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each store")
+	cmd.Flags().StringVar(&socket, "socket", "", "send to the recorder under another account at this `path` (default the one that the plugin sends to)")
+	cmd.Flags().BoolVar(&following, "follow", false, "go on sending to that recorder until interrupted")
+	cmd.Flags().BoolVar(&parentPipe, "parent-pipe", false, "with --follow, stop when standard input closes")
+	cmd.MarkFlagsMutuallyExclusive("follow", "from")
 	return cmd
 }
 
 // runSync shows progress if standard error is a terminal.
-func runSync(ctx context.Context, options recorder.Options, job recorder.Sync) (stores []recorder.SyncedStore, err error) {
+func runSync(ctx context.Context, run func(context.Context, recorder.Sync, func(recorder.SyncReport)) error, job recorder.Sync) (stores []recorder.SyncedStore, err error) {
 	progress := io.Discard
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		progress = os.Stderr
 	}
 	defer fmt.Fprint(progress, "\r\x1b[K")
-	err = recorder.Run(ctx, options, job, func(report recorder.SyncReport) {
+	err = run(ctx, job, func(report recorder.SyncReport) {
 		stores = report.Stores
 		fmt.Fprintf(progress, "\r\x1b[KRead %s entries, %s", humanize.Comma(report.Entries), humanize.Bytes(uint64(report.Bytes)))
 	})

@@ -14,7 +14,7 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
-	exitLocked = 3 // serve alone: another recorder is running
+	exitLocked = 3 // serve and sync --follow: a running recorder does that already
 )
 
 // An exitError ends the program with a status. Without a cause it prints nothing.

@@ -67,6 +67,8 @@ type Recorder struct {
 	Home       string `json:"home"`
 	StateDir   string `json:"stateDir"`
 	ConfigPath string `json:"configPath"`
+	// Outside says that the recorder runs under another account, so the plugin starts only the reader of the stores.
+	Outside bool `json:"outside,omitzero"`
 }
 
 // receipt lists what an install wrote, so that any later build can tell it from other files.

@@ -48,6 +48,9 @@ type PluginEntry struct {
 	Hooks   struct {
 		AllowConversationAccess *bool `json:"allowConversationAccess"`
 	} `json:"hooks"`
+	Config struct {
+		Socket any `json:"socket"` // any other plugin may have one, of any type
+	} `json:"config"`
 }
 
 // AgentsConfig describes a gateway's agents. Use All for the agents themselves.

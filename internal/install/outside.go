@@ -1,0 +1,17 @@
+package install
+
+import (
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+)
+
+// OutsideSocket returns the socket of the recorder under another account that the plugin at s was installed for, if it was.
+func (s Site) OutsideSocket() string {
+	var r Recorder
+	text, _ := readPluginFile(filepath.Join(s.Dir, recorderFile)) // Inspect says what is wrong with it
+	if json.Unmarshal(text, &r) != nil || !r.Outside {
+		return ""
+	}
+	return r.Socket
+}
