@@ -47,16 +47,23 @@ func (a *app) coverageCommand() *cobra.Command {
 			} else if rows, total, err = r.CoverageByDay(r.query); n > 0 && len(rows) > n {
 				rows, more = rows[len(rows)-n:], true
 			}
+			traced, tracedErr := a.otlpCoverage(r, *asJSON)
 			switch {
-			case err != nil:
+			case err != nil || tracedErr != nil:
+				return cmp.Or(err, tracedErr)
+			case len(rows) == 0 && traced != "":
+				_, err = fmt.Fprint(r.out, strings.TrimLeft(traced, "\n"))
 				return err
 			case len(rows) == 0:
 				r.nothing("actions")
 				return nil
 			case *asJSON:
-				return printEach(r.out, rows)
+				err = printEach(r.out, rows)
+				fmt.Fprint(r.out, traced)
+				return err
 			}
-			if err = r.coverageTable(by, rows, total, more); more {
+			err = r.coverageTable(by, rows, total, more)
+			if fmt.Fprint(r.out, traced); more {
 				r.out.note("The latest %s. For earlier ones use --limit, --until or a filter.", report.Count(int64(len(rows)), by))
 			}
 			return err

@@ -65,6 +65,9 @@ func (c *Correlator) Emit(e *event.Event) {
 	c.events = append(c.events, e)
 }
 
+// Pending returns the events that the next Drain will.
+func (c *Correlator) Pending() []*event.Event { return c.events }
+
 // Drain returns the output since the last call. After an error, or if the
 // output cannot be saved, the correlator is ahead of its store and must be replaced.
 func (c *Correlator) Drain() (Output, error) {

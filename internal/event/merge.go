@@ -8,6 +8,13 @@ import "reflect"
 // counts never change. Neither argument is modified, but the result may share
 // memory with them.
 func Merge(earlier, later *Event) *Event {
+	if earlier.Evidence.Sources == OTLP && later.Evidence.Sources == OTLP {
+		// An exporter's first word stands, until an echo withdraws it whole.
+		if later.Info.Action.IsEcho() {
+			return new(*later)
+		}
+		return new(*earlier)
+	}
 	if earlier.Content.Retention == Metadata {
 		bare := *later
 		bare.DropContent()

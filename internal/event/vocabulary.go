@@ -38,6 +38,12 @@ const (
 	ApprovalDenied    Action = "approval.denied"
 	ApprovalExpired   Action = "approval.expired"
 	FindingRaised     Action = "finding.raised"
+	TelemetryLog      Action = "telemetry.log"
+	TelemetryMetric   Action = "telemetry.metric"
+	TelemetrySpan     Action = "telemetry.span"
+	EchoToolCall      Action = "echo.tool_call" // OTLP reported what another source accounts for
+	EchoUsage         Action = "echo.usage"
+	EchoTurn          Action = "echo.turn"
 	Gap               Action = "health.gap"
 	CapabilityDrift   Action = "health.capability_drift"
 	RecorderStarted   Action = "recorder.started"
@@ -55,6 +61,7 @@ var Actions = []Action{
 	PromptSubmitted, TurnStarted, TurnCompleted, TurnEnriched, AgentMessage, AgentReasoning, ModelFallback, TokenUsage,
 	ToolInvoked, ToolCompleted, ToolFailed, CommandExecuted, FileRead, FileCreated, FileModified, MCPToolInvoked,
 	SubagentStarted, SubagentStopped, ApprovalRequested, ApprovalAllowed, ApprovalDenied, ApprovalExpired,
+	TelemetryLog, TelemetryMetric, TelemetrySpan, EchoToolCall, EchoUsage, EchoTurn,
 	FindingRaised, Gap, CapabilityDrift, RecorderStarted, RecorderStopped, SettingsChanged,
 	LedgerPruned, LedgerErased, LedgerRestored, LedgerReindexed,
 }
@@ -72,6 +79,9 @@ func (a Action) Category() string {
 		return first
 	}
 }
+
+// IsEcho reports whether a only says that OTLP reported something too.
+func (a Action) IsEcho() bool { return a == EchoToolCall || a == EchoUsage || a == EchoTurn }
 
 // IsResult reports whether a is the second half of a tool call.
 func (a Action) IsResult() bool {
@@ -161,6 +171,7 @@ const (
 	RecoveryForkCopy       = "copied_by_fork"
 	RecoveryArchiveName    = "archive_name"
 	RecoveryAudit          = "audit_row_only"
+	RecoverySpan           = "span_only"
 )
 
 // Confidence says how sure an event is.

@@ -13,6 +13,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/forward"
 	"github.com/clawtrail/clawtrail/internal/intake"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
+	"github.com/clawtrail/clawtrail/internal/otlp"
 	"github.com/clawtrail/clawtrail/internal/redact"
 	"github.com/clawtrail/clawtrail/internal/report"
 	"github.com/clawtrail/clawtrail/internal/rules"
@@ -29,7 +30,9 @@ type Settings struct {
 	Prune      Prune               `toml:"prune"`
 	Rules      rules.Settings      `toml:"rules"`
 	Intake     intake.Producers    `toml:"intake"`
+	OTLP       otlp.Settings       `toml:"otlp"`
 	Enrichment openclaw.Publishers `toml:"enrichment"`
+	Dashboard  Dashboard           `toml:"dashboard"`
 	Capture    bool                `toml:"capture"`
 }
 
@@ -63,7 +66,9 @@ func (s *Settings) validate() error {
 		s.Prune.validate(),
 		s.Rules.Validate(),
 		s.Intake.Validate(),
+		s.OTLP.Validate(),
 		s.Enrichment.Validate(),
+		s.Dashboard.validate(),
 		s.Check(),
 		s.Complete(),
 	)

@@ -26,6 +26,12 @@ func (g Gateway) At(stateDir string) Gateway {
 	return g.env.gateway()
 }
 
+// HasAgents reports whether the gateway keeps its agents' stores here, where they can be read.
+func (g Gateway) HasAgents() bool {
+	entries, _ := os.ReadDir(filepath.Join(g.StateDir, "agents")) // what cannot be listed is no source
+	return len(entries) > 0
+}
+
 // storePaths lists where a gateway may keep transcripts. Not all of them exist.
 type storePaths struct {
 	gateway   Gateway

@@ -30,6 +30,7 @@ type handler func(ctx context.Context, r *Recorder, args jsontext.Value, report 
 // jobs lists what the control socket can be asked.
 var jobs = handlers(
 	handle[statusJob],
+	handle[otlpJob],
 	handle[Sync],
 	handle[Prune],
 	handle[Erase],

@@ -11,6 +11,7 @@ import (
 // drain returns c's output, with the findings that its events raise and the
 // state that this leaves. The events still have all their text.
 func (r *Recorder) drain(c *correlate.Correlator, version string) (correlate.Output, error) {
+	noteNative(c)
 	out, err := c.Drain()
 	if err != nil || len(out.Events) == 0 || !r.settings.Rules.On() {
 		return out, err

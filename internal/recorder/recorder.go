@@ -55,6 +55,7 @@ type Recorder struct {
 	outage   *outage        // and so does this
 
 	syncer chan *syncer
+	otlp   otlpService
 	ingest *ingest                 // nil unless serving
 	reopen context.CancelCauseFunc // has Serve close the ledger and open it again; nil unless serving
 }

@@ -130,6 +130,7 @@ func (l *storeLink) pass(ctx context.Context) error {
 	if end.Through > 0 {
 		err = l.r.afterPass(&s.syncer, min(end.Through, start), !end.Backup)
 	}
+	err = errors.Join(err, l.r.withdrawStandIns())
 	if read >= bigImport {
 		l.r.release()
 	}

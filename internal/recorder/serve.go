@@ -47,6 +47,7 @@ func serveLedger(ctx context.Context, o Options, down *outage) (err error) {
 	defer r.startSinks()()
 
 	var services sync.WaitGroup
+	services.Go(r.startOTLP(ctx))
 	services.Go(func() { accept(ctx, producers, r.ingest.serve) })
 	services.Go(func() { accept(ctx, control, r.serveControl) })
 	services.Go(func() {

@@ -41,7 +41,7 @@ func (r *Recorder) Settle(through event.Time) error {
 type history struct{ reader *ledger.Reader }
 
 func (h history) Find(f correlate.Filter) ([]*event.Event, error) {
-	q := ledger.Query{Since: f.Since, Limit: f.Limit, Newest: !f.Oldest, Sources: ^event.Intake,
+	q := ledger.Query{Since: f.Since, Limit: f.Limit, Newest: !f.Oldest, Sources: ^(event.Intake | event.OTLP),
 		IDs: listOf(f.ID), Sessions: listOf(f.Session), Runs: listOf(f.Run), Actions: listOf(string(f.Action))}
 	if f.Until != 0 {
 		q.Until = f.Until + 1

@@ -150,6 +150,7 @@ func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress 
 	if found.Complete {
 		err = r.afterPass(s, start, own)
 	}
+	err = errors.Join(err, r.withdrawStandIns())
 	if report.Bytes >= bigImport && r.ingest != nil {
 		r.release()
 	}

@@ -45,7 +45,7 @@ func (d Detail) sieve() func(*event.Event) bool {
 		case action == event.ToolInvoked:
 			return !answered[e.Info.ID]
 		case action == event.TurnCompleted && e.Info.Outcome == event.Succeeded,
-			action == event.TurnStarted, action == event.TokenUsage, action == event.AgentReasoning, action == event.SessionCompacting:
+			action == event.TurnStarted, action == event.TokenUsage, action == event.AgentReasoning, action == event.SessionCompacting, action.IsEcho():
 			return d != Story
 		default:
 			return true

@@ -69,6 +69,9 @@ func describe(e *event.Event) (verb, object string) {
 		return "subagent", join(" ", "ended:", cmp.Or(child.Label, ShortID(child.Run), child.Key))
 	case event.TurnEnriched:
 		return "context", gjson.GetBytes(e.Raw.OpenClaw, "event.context").Raw
+	case event.TelemetryLog, event.TelemetryMetric, event.TelemetrySpan:
+		return strings.TrimPrefix(string(e.Info.Action), "telemetry."),
+			join(" ", gjson.GetBytes(e.Raw.OpenClaw, "name").Str, gjson.GetBytes(e.Raw.OpenClaw, "body").String())
 	case event.TokenUsage:
 		return "used", tokens(e)
 	case event.SessionError:
