@@ -12,6 +12,7 @@ import (
 
 	"github.com/clawtrail/clawtrail/internal/demo"
 	"github.com/clawtrail/clawtrail/internal/home"
+	"github.com/clawtrail/clawtrail/internal/recorder"
 )
 
 // tour holds questions, each with the command that answers it.
@@ -27,11 +28,12 @@ var tour = [][2]string{
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var loadOnly bool
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Try clawtrail on sample history, without OpenClaw",
-		Long: "Record four weeks of synthetic history in a new temporary home, and print a short tour of it.\n" +
-			"Your own ledger and gateway are neither read nor changed.",
+		Long: "Record four weeks of synthetic history in a new temporary home, print a short tour of it, and\n" +
+			"serve its dashboard until interrupted. Your own ledger and gateway are neither read nor changed.",
 		Example: "  clawtrail demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -42,13 +44,24 @@ func (a *app) demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := demo.Load(untilSignal(cmd), home.Dir(dir), time.Now()); err != nil {
+			ctx := untilSignal(cmd)
+			options, err := demo.Load(ctx, home.Dir(dir), time.Now())
+			if err != nil {
 				return errors.Join(fmt.Errorf("loading the sample history: %w", err), os.RemoveAll(dir))
 			}
-			printTour(cmd.OutOrStdout(), dir)
-			return nil
+			if printTour(cmd.OutOrStdout(), dir); loadOnly {
+				return nil
+			}
+			say(cmd.OutOrStdout(), "\nServing its dashboard until Ctrl-C. To open it:\n  clawtrail --home %s open", shellWord(dir))
+			sample := &app{homeFlag: dir, stateDir: options.Gateway.StateDir}
+			defer sample.startDashboard(ctx, options, demo.Label, func(*survey) []func(*survey) []check {
+				return []func(*survey) []check{(*survey).sourceChecks, (*survey).sinkChecks} // it has no plugin to check
+			})()
+			return recorder.Serve(ctx, options)
 		},
 	}
+	cmd.Flags().BoolVar(&loadOnly, "no-dashboard", false, "stop after the tour")
+	return cmd
 }
 
 func printTour(out io.Writer, dir string) {

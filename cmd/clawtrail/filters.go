@@ -68,7 +68,7 @@ func (f *filters) read(use func(*reading) error) error {
 	if err == nil {
 		err = f.app.read(func(reader *ledger.Reader) (err error) {
 			r.Source, r.reader = reader, reader
-			if err = f.configure(r); err == nil {
+			if r.People, r.Prices, err = f.app.names(r.out.note); err == nil {
 				r.query, err = r.Query(r.filters)
 			}
 			if err == nil {
@@ -85,27 +85,27 @@ func (f *filters) read(use func(*reading) error) error {
 	return err
 }
 
-// configure gives r the prices and people from the settings, and the people that OpenClaw links.
-func (f *filters) configure(r *reading) error {
-	dir, err := f.app.home()
+// names returns the prices and people from the settings, and the people that OpenClaw links.
+func (a *app) names(note func(format string, args ...any)) (report.People, report.Prices, error) {
+	dir, err := a.home()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	settings, err := dir.Settings()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	r.People, r.Prices = report.People{}, settings.Prices
+	people := report.People{}
 	// The record stays readable whatever has become of the gateway.
-	if gateway, err := f.app.gateway(); err == nil {
+	if gateway, err := a.gateway(); err == nil {
 		if config, err := gateway.ReadConfig(); err == nil {
-			r.People.Link(config.Session.IdentityLinks)
+			people.Link(config.Session.IdentityLinks)
 		} else {
-			r.out.note("clawtrail: OpenClaw's identityLinks are not applied: %v", err)
+			note("clawtrail: OpenClaw's identityLinks are not applied: %v", err)
 		}
 	}
-	r.People.Link(settings.People)
-	return nil
+	people.Link(settings.People)
+	return people, settings.Prices, nil
 }
 
 // nothing says that there is no such thing to show.

@@ -81,11 +81,13 @@ func (a *app) rootCommand() *cobra.Command {
 		captureCommand(),
 	)
 	group("Read",
+		a.openCommand(),
 		a.eventsCommand(),
 		a.showCommand(),
 		a.sessionsCommand(),
 		a.usageCommand(),
 		a.coverageCommand(),
+		a.tokenCommand(),
 	)
 	group("Detect",
 		a.scanCommand(),

@@ -21,7 +21,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var apart recorder.Apart
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the recorder",
+		Short: "Run the recorder and its dashboard",
 		Long: "Run the recorder until it is interrupted. The plugin starts one by itself, so this is\n" +
 			"needed only for a recorder that is managed apart from the gateway.",
 		Example: "  clawtrail serve\n  clawtrail serve --profile work",
@@ -34,6 +34,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if options.Apart, err = checkApart(apart); err != nil {
 				return err
 			}
+			defer a.startDashboard(cmd.Context(), options, "", (*survey).sections)()
 			err = service.Run(untilStopped(cmd, parentPipe), func(ctx context.Context) error { return recorder.Serve(ctx, options) })
 			if errors.Is(err, ledger.ErrLocked) {
 				return &exitError{exitLocked, fmt.Errorf("another recorder is already writing the ledger in %s", options.Home)}

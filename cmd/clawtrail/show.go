@@ -54,7 +54,7 @@ func (a *app) showCommand() *cobra.Command {
 			case steps == 0:
 				r.nothing("events of this " + subject.Kind)
 			case !*asJSON && subject.Kind != "event":
-				t.footer(total)
+				t.footer(&total.Usage)
 			}
 			return err
 		})

@@ -45,6 +45,11 @@ type InputError struct{ Reason string }
 
 func (e *InputError) Error() string { return e.Reason }
 
+// NotFoundError says that the record holds no such thing.
+type NotFoundError struct{ Reason string }
+
+func (e *NotFoundError) Error() string { return e.Reason }
+
 func badInput(format string, args ...any) error { return &InputError{fmt.Sprintf(format, args...)} }
 
 // Local returns t in the reader's time zone.

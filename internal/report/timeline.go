@@ -57,7 +57,7 @@ func (v *View) Find(ref string) (Subject, error) {
 	case ref != strings.ToLower(ref):
 		return v.Find(strings.ToLower(ref))
 	default:
-		return Subject{}, fmt.Errorf("no event, run or session is called %q", ref)
+		return Subject{}, &NotFoundError{fmt.Sprintf("no event, run or session is called %q", ref)}
 	}
 }
 
@@ -82,9 +82,9 @@ type Step struct {
 }
 
 // Timeline hands use the events of s that match q, oldest first, with the work
-// of each subagent right behind its start. It returns the usage of them all.
-func (v *View) Timeline(s Subject, q ledger.Query, d Detail, use func(Step) error) (*Usage, error) {
-	total := new(Usage)
+// of each subagent right behind its start. It returns the sum of them all.
+func (v *View) Timeline(s Subject, q ledger.Query, d Detail, use func(Step) error) (*Sum, error) {
+	total := new(Sum)
 	visited := map[Subject]bool{s: true}
 	var walk func(Subject, ledger.Query, int) error
 	visit := func(e *event.Event, depth int) error {

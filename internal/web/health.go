@@ -1,0 +1,140 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clawtrail/clawtrail/internal/ledger"
+)
+
+const recentLife = 3 * time.Second
+
+// Check is a row of clawtrail status. Its detail and next steps may name paths, or quote an error.
+type Check struct {
+	Section string   `json:"section"`
+	Name    string   `json:"name"`
+	Result  string   `json:"result"` // ok, info, warning or failed
+	State   string   `json:"state"`
+	Detail  string   `json:"detail,omitzero"`
+	Backlog *int64   `json:"backlog,omitzero"`
+	Next    []string `json:"next,omitempty"`
+}
+
+// A recent value is found by one request, and serves all others for a moment.
+type recent[T any] struct {
+	mu    sync.Mutex
+	at    time.Time
+	value T
+	err   error
+}
+
+func (c *recent[T]) get(ctx context.Context, find func(context.Context) (T, error)) (T, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.at) > recentLife {
+		c.value, c.err = find(context.WithoutCancel(ctx))
+		c.at = time.Now()
+	}
+	return c.value, c.err
+}
+
+// A standing is the state of the recorder and its ledger.
+type standing struct {
+	Access       Access       `json:"access"`
+	Notice       string       `json:"notice,omitzero"`
+	Records      int64        `json:"records"`
+	Checkpoint   string       `json:"checkpoint"`
+	Checks       []Check      `json:"checks"`
+	Verification verification `json:"verification"`
+}
+
+func (s *Server) standing(ctx context.Context, access Access) (*standing, error) {
+	checks, err := s.checks.get(ctx, s.Checks)
+	if err != nil {
+		return nil, err
+	}
+	now := &standing{Access: access, Notice: s.Notice, Checks: slices.Clone(checks)}
+	for i := range now.Checks {
+		if c := &now.Checks[i]; access != Content {
+			if c.Detail, c.Next = "", nil; strings.ContainsAny(c.Name, `/\`) {
+				c.Name = "store"
+			}
+		}
+	}
+	reader, err := ledger.Open(string(s.Home))
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	checkpoint, err := reader.Checkpoint()
+	if now.Checkpoint = string(checkpoint); err == nil {
+		now.Records, err = reader.Size()
+	}
+	return now, err
+}
+
+func (s *Server) health(r *request) error {
+	now, err := s.standing(r.Context(), r.access)
+	if err != nil {
+		return err
+	}
+	s.verifier.refresh()
+	if now.Verification = s.verifier.latest(); now.Verification.err != nil {
+		now.Verification.Error = r.explain(now.Verification.err)
+	}
+	return r.reply(now)
+}
+
+// healthz needs no token, so it says one word.
+func (s *Server) healthz(w http.ResponseWriter, r *http.Request) {
+	if ok, _ := s.recording.get(r.Context(), func(ctx context.Context) (bool, error) { return s.Recording(ctx), nil }); ok {
+		fmt.Fprintln(w, "ok")
+	} else {
+		http.Error(w, "failing", http.StatusServiceUnavailable)
+	}
+}
+
+// metrics writes Prometheus's text format. Its only label that is not ours is a sink's name, from the settings.
+func (s *Server) metrics(r *request) error {
+	now, err := s.standing(r.Context(), Metadata)
+	if err != nil {
+		return err
+	}
+	r.w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	family := func(name, help string) func(labels string, value any) {
+		fmt.Fprintf(r.w, "# HELP clawtrail_%s %s\n# TYPE clawtrail_%[1]s gauge\n", name, help)
+		return func(labels string, value any) { fmt.Fprintf(r.w, "clawtrail_%s%s %v\n", name, labels, value) }
+	}
+	one := map[bool]int{true: 1}
+	count := func(match func(Check) bool) int {
+		return len(now.Checks) - len(slices.DeleteFunc(slices.Clone(now.Checks), match))
+	}
+	family("ledger_records", "Records in the ledger.")("", now.Records)
+	family("gateway_connected", "Whether a gateway's plugin is connected.")("", count(func(c Check) bool { return c.Section == "recorder" && c.State == "recording" }))
+	checks := family("checks", "Checks of clawtrail status, by result.")
+	for _, result := range []string{"ok", "info", "warning", "failed"} {
+		checks(fmt.Sprintf("{result=%q}", result), count(func(c Check) bool { return c.Result == result }))
+	}
+	sinks := slices.DeleteFunc(slices.Clone(now.Checks), func(c Check) bool { return c.Backlog == nil })
+	label := func(c Check) string {
+		return `{sink="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(c.Name) + `"}`
+	}
+	backlog := family("sink_backlog_records", "Records that a sink has yet to be given.")
+	for _, sink := range sinks {
+		backlog(label(sink), *sink.Backlog)
+	}
+	failing := family("sink_failing", "Whether a sink's deliveries fail.")
+	for _, sink := range sinks {
+		failing(label(sink), one[sink.Result == "failed"])
+	}
+	if v := s.verifier.latest(); v.At != 0 {
+		family("ledger_verified", "Whether the dashboard's last verification passed.")("", one[v.err == nil])
+		family("ledger_verification_timestamp_seconds", "When that verification began.")("", v.At.Std().Unix())
+	}
+	return nil
+}
