@@ -340,7 +340,7 @@ func BenchmarkSinkCatchUp(b *testing.B) {
 		events = 1_000_000
 	}
 	h := newHost(b)
-	_, err = history.Generate(h.path("history"), history.Options{Format: history.SQLite, Seed: 7, Bytes: events * 450, MaxOutput: 1000})
+	_, err = history.Generate(h.path("history"), history.Options{Format: history.SQLite, Seed: 7, Bytes: events * 520, MaxOutput: 1000})
 	must(b, err)
 	h.run("sync", "--from", h.path("history"))
 	reader, err := ledger.Open(h.home())
