@@ -24,7 +24,10 @@ var plantedPlaces = []string{
 	"argument", "mcperror", "missing", "task", "label", "report", "cron", "modelerror",
 }
 
-const plantedSecret = "hushhush"
+const (
+	plantedSecret   = "hushhush"
+	plantedCommands = 18 // in a round; most are there to fill a block, so that it gets compressed
+)
 
 // A haystack holds contents by where they were found.
 type haystack map[string][]byte
@@ -98,7 +101,7 @@ func (h *host) ours() haystack {
 func TestGatewayKeepsOnlyWhatTheModeAllows(t *testing.T) {
 	onBothVersions(t, func(t *testing.T, h *host, version string) {
 		awaitRound := func(n int) {
-			eventually(t, "the round's last command", func() bool { return len(h.events("--action", "command.executed")) >= n*10 })
+			eventually(t, "the round's last command", func() bool { return len(h.events("--action", "command.executed")) >= n*plantedCommands })
 		}
 		h.playRecorded(play{version: version, scenario: "planted", args: []string{"--rounds", "2"}, at: func(pause string) {
 			switch pause {
@@ -137,8 +140,8 @@ func TestGatewayKeepsOnlyWhatTheModeAllows(t *testing.T) {
 		for mode, absent := range map[string][]string{"redacted": {plantedSecret}, "metadata": {plantedSecret, "planted", h.path("workspace")}} {
 			dir := filepath.Dir(h.write(mode+"/config.toml", `content = "`+mode+`"`))
 			said := h.run("sync", "--home", dir)
-			if n := len(h.events("--home", dir, "--action", "command.executed")); n != 20 {
-				t.Errorf("sync in the %s mode found %d of the 20 commands", mode, n)
+			if n := len(h.events("--home", dir, "--action", "command.executed")); n != 2*plantedCommands {
+				t.Errorf("sync in the %s mode found %d commands, want %d", mode, n, 2*plantedCommands)
 			}
 			haystack{"what sync printed": []byte(said)}.addFiles(t, dir).lacks(t, absent...)
 		}
