@@ -9,7 +9,6 @@ import (
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/install"
-	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/recorder"
 )
 
@@ -17,7 +16,7 @@ import (
 func (s *survey) sections() []func(*survey) []check {
 	switch {
 	case s.recorder.Apart.UID != "":
-		return []func(*survey) []check{(*survey).apartChecks, (*survey).sourceChecks, (*survey).sinkChecks}
+		return []func(*survey) []check{(*survey).apartChecks, (*survey).sourceChecks, (*survey).otlpChecks, (*survey).sinkChecks}
 	case s.outside != "":
 		return []func(*survey) []check{(*survey).gatewayChecks, (*survey).pluginChecks, (*survey).configChecks, (*survey).outsideChecks, (*survey).profileChecks}
 	}
@@ -32,10 +31,18 @@ func (s *survey) apartChecks() []check {
 	if process.Result == resultInfo {
 		process.Result, process.Next = resultFailed, []string{"start the recorder's service, and read its log"}
 	}
+	var checked, latest event.Time
+	for _, store := range s.sources.stores {
+		if strings.HasPrefix(store.Path, recorder.SentStore) {
+			checked, latest = max(checked, store.Checked), max(latest, store.Latest)
+		}
+	}
 	link := check{Section: "recorder", Name: "gateway", Result: resultFailed, State: "never connected", Next: []string{there}}
 	switch {
 	case gateway.Connected:
 		link.Result, link.State, link.Next = resultOK, "recording", nil
+	case gateway.Stopped() && latest > s.recorder.Producers[0].LastSeen+shutdownTime:
+		link.State = "active but not recorded"
 	case gateway.Stopped():
 		link.Result, link.State, link.Next = resultInfo, "stopped", nil
 	case gateway.Boot != "":
@@ -47,12 +54,6 @@ func (s *survey) apartChecks() []check {
 	checks := []check{{Section: "gateway", Name: "account", Result: resultInfo, State: "separate",
 		Detail: fmt.Sprintf("user %s submits through %s", apart.UID, apart.Socket)}, process, link}
 
-	var checked event.Time
-	for _, store := range s.sources.stores {
-		if strings.HasPrefix(store.Path, recorder.SentStore) {
-			checked = max(checked, store.Checked)
-		}
-	}
 	if gateway.Connected && event.Now()-max(checked, gateway.FirstSeen) > staleStore {
 		checks = append(checks, check{Section: "source", Name: "stores", Result: resultWarning, State: "not sent",
 			Detail: "no 'clawtrail sync --follow' has sent OpenClaw's stores for five minutes", Next: []string{there}})
@@ -87,10 +88,6 @@ func (s *survey) outsideChecks() []check {
 			Next: []string{fmt.Sprintf("remove plugins.entries.%s.config.socket, and run: %s --socket %s",
 				install.PluginID, s.app.clawtrailLine("install", ""), shellWord(s.outside))}})
 	}
-	return append(checks, s.sentChecks(stores)...)
-}
-
-func (s *survey) sentChecks(stores []openclaw.Store) (checks []check) {
 	for _, store := range stores {
 		checks = append(checks, s.storeSource(strings.TrimPrefix(store.Path, s.gateway.StateDir+string(filepath.Separator)), false, store))
 	}

@@ -42,7 +42,7 @@ func (a *app) uninstall(out io.Writer, gateway openclaw.Gateway, site install.Si
 	if !outcome.Changed {
 		return nil
 	}
-	if dir := outcome.Before.Recorder.Home; dir != "" {
+	if dir := outcome.Before.Recorder.Home; dir != "" && !outcome.Before.Recorder.Outside {
 		say(out, "What was recorded stays in %s.", dir)
 	}
 	if config, err := gateway.ReadConfig(); err == nil { // no advice on one that cannot be read

@@ -315,8 +315,14 @@ func realChunks(t testing.TB) (chunks [][]byte) {
 func scrambleChunk(t testing.TB, random *rand.Rand, data []byte) []byte {
 	odd := slices.Concat(oddValues, []string{`"0000-01-01T00:00:00Z"`, `"1970-01-01T00:00:00Z"`, `"2199-12-31T23:59:59.999Z"`})
 	harm := func(text []byte, times int) []byte {
-		for places := jsonScalar.FindAllIndex(text, -1); times > 0 && len(places) > 0; times, places = times-1, jsonScalar.FindAllIndex(text, -1) {
-			at := places[random.IntN(len(places))]
+		if times <= 0 {
+			return text
+		}
+		places := jsonScalar.FindAllIndex(text, -1)
+		for _, at := range slices.Backward(places) {
+			if random.IntN(len(places)) >= times {
+				continue
+			}
 			harmed := slices.Concat(text[:at[0]+1], []byte(odd[random.IntN(len(odd))]), text[at[1]:])
 			if json.Unmarshal(harmed, new(frame), event.Lenient) == nil {
 				text = harmed
@@ -329,7 +335,7 @@ func scrambleChunk(t testing.TB, random *rand.Rand, data []byte) []byte {
 	must(t, json.Unmarshal(harm(line, random.IntN(40)), &f, event.Lenient))
 	var entries []byte
 	for i, size := range f.Sizes {
-		entry := harm(data[:size], random.IntN(3))
+		entry := harm(data[:size], random.IntN(8)-4)
 		entries, data, f.Sizes[i] = append(entries, entry...), data[size:], len(entry)
 	}
 	line, err := json.Marshal(f, event.Lenient)
