@@ -20,7 +20,7 @@ const INERT_MODES = ["cli-metadata", "setup-only"];
  * @property {{socket?: string, queueBytes?: number}} [pluginConfig]
  * @property {import("./producer.js").Logger} logger
  * @property {{version: string, events: import("./producer.js").Streams}} runtime
- * @property {(hook: string, handler: (event?: Fields, ctx?: Fields) => void) => void} on
+ * @property {(hook: string, handler: (event?: Fields, ctx?: Fields) => unknown) => void} on
  * @property {(service: {id: string, start(): void, stop(): Promise<void>}) => void} registerService
  */
 
@@ -67,7 +67,8 @@ export default {
     const settings = readSettings(api);
     producer.attach(settings);
     for (const [hook, pick] of Object.entries(HOOKS)) {
-      api.on(hook, (event, ctx) => producer.record(hook, pick, event, ctx));
+      const take = hook === "before_tool_call" ? "check" : "record";
+      api.on(hook, (event, ctx) => producer[take](hook, pick, event, ctx));
     }
     api.registerService({ id: ID, start: () => producer.start(settings), stop: () => producer.stop(settings) });
   },

@@ -11,6 +11,8 @@ const STALL_MS = 2000;
 /** @typedef {{openclaw?: string, gateway: boolean, conversationAccess?: boolean}} Identity */
 
 export class Link {
+  /** Whether the recorder, when last heard, wanted to be asked before each tool call. */
+  policy = false;
   #boot = randomUUID();
   #queue;
   #onDown;
@@ -141,8 +143,9 @@ export class Link {
 
   /** @param {string} line */
   #receive(line) {
-    const { ack, error } = JSON.parse(line);
+    const { ack, error, policy } = JSON.parse(line);
     if (!Number.isSafeInteger(ack) || ack > this.#queue.last) throw new Error(error ?? "its reply is not valid");
+    this.policy = policy === true;
     // Only progress ends the back-off: a recorder may greet and then fail every commit.
     if (ack > this.#queue.acked || this.#queue.empty) this.#retryMs = FIRST_RETRY_MS;
     this.#queue.acknowledge(ack);

@@ -59,7 +59,7 @@ function hookEvent(event) {
 }
 
 /**
- * The typed hooks. Each one only observes.
+ * The typed hooks. Each one only observes, unless the policy is on.
  * @type {Record<string, Picker>}
  */
 export const HOOKS = {

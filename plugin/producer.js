@@ -2,6 +2,7 @@
 import { Child } from "./child.js";
 import { Link } from "./link.js";
 import { agentEvents, context, transcriptUpdate } from "./pick.js";
+import { Policy } from "./policy.js";
 import { Queue } from "./queue.js";
 
 /** OpenClaw allows a service 5 s to stop. */
@@ -35,6 +36,7 @@ export class Producer {
     this.#child.revive();
     if (lasting) this.#warnRarely("link", `cannot reach the recorder (${cause}); events wait in memory`);
   });
+  #policy = new Policy();
   #child = new Child((level, message) => this.#log(level, message));
   /** @type {Logger | undefined} */
   #logger;
@@ -80,6 +82,24 @@ export class Producer {
   }
 
   /**
+   * Queues a tool call. Only with the policy on does it return anything: a promise, which never rejects.
+   * @param {string} hook
+   * @param {import("./pick.js").Picker} pick
+   * @param {Fields} [event]
+   * @param {Fields} [ctx]
+   */
+  check(hook, pick, event, ctx) {
+    if (!this.#link.policy) return this.record(hook, pick, event, ctx);
+    this.record(hook, (call) => ({ ...pick(call), asked: true }), event, ctx);
+    return this.#policy.ask(() => ({ hook, event: pick(event ?? {}), ctx: context(ctx ?? {}) })).then(({ block, verdict }) => {
+      // The arguments may be what made it fail.
+      if (verdict) this.record("@policy", (call) => ({ ...pick(call), params: verdict.deny && call.params, verdict }), event, ctx);
+      if (verdict?.failure) this.#warnRarely("policy", `a tool call runs unchecked (${verdict.failure}); the ledger will show each one`);
+      return block ? { block: true, blockReason: block } : undefined;
+    });
+  }
+
+  /**
    * Takes on a registration's settings, unless a running service has given its own.
    * @param {Settings} settings
    */
@@ -89,6 +109,7 @@ export class Producer {
     this.#logger = logger;
     this.#queue.resize(queueBytes);
     this.#link.aim(socket, { openclaw, gateway: this.#gateway, conversationAccess });
+    this.#policy.aim(socket, openclaw);
     // Swapped within one tick, so that no event is missed or heard twice.
     this.#unsubscribe();
     const agentEvent = agentEvents(openclaw);

@@ -52,6 +52,7 @@ type call struct {
 	Dispatch bool `json:",omitzero"`
 	Loose    bool `json:",omitzero"` // no entry declared it, so its id is provisional
 	Closed   bool `json:",omitzero"` // by a derived result, which a real one still replaces
+	Blocked  bool `json:",omitzero"` // by the policy
 }
 
 func (c *call) isOpen() bool { return c.Parts == 0 && !c.Closed }
@@ -182,8 +183,11 @@ func (s *Session) undeclared(c Call, anchor Anchor, run Run, at event.Time) *cal
 		return found
 	}
 	found := s.request(t, c, event.NewID(at, s.id, c.ID, strconv.Itoa(t.CallCount), "loose"))
-	found.Loose = true
-	s.c.postpone(s.id, chore{Kind: findCall, At: at, ID: found.Request, Source: s.source})
+	if found.Loose = true; t.Unstored {
+		s.c.wake(s.id) // only an audit row can be its twin
+	} else {
+		s.c.postpone(s.id, chore{Kind: findCall, At: at, ID: found.Request, Source: s.source})
+	}
 	return found
 }
 
@@ -222,6 +226,9 @@ func (s *Session) CallEnded(r Result) {
 	}
 	c.Parts, c.Closed = len(r.Events), false
 	for i, e := range r.Events {
+		if c.Blocked {
+			refused(e)
+		}
 		e.GenAI.Tool.Call.ID, e.GenAI.Tool.Call.Request = c.ID, c.Request
 		s.emit(e, resultID(c.Request, i), &c.context)
 	}

@@ -38,6 +38,9 @@ const (
 	ApprovalDenied    Action = "approval.denied"
 	ApprovalExpired   Action = "approval.expired"
 	FindingRaised     Action = "finding.raised"
+	PolicyDenied      Action = "policy.denied"
+	PolicyWouldDeny   Action = "policy.would_deny" // in a dry run
+	PolicyFailed      Action = "policy.failed"     // a call ran unchecked
 	TelemetryLog      Action = "telemetry.log"
 	TelemetryMetric   Action = "telemetry.metric"
 	TelemetrySpan     Action = "telemetry.span"
@@ -62,6 +65,7 @@ var Actions = []Action{
 	ToolInvoked, ToolCompleted, ToolFailed, CommandExecuted, FileRead, FileCreated, FileModified, MCPToolInvoked,
 	SubagentStarted, SubagentStopped, ApprovalRequested, ApprovalAllowed, ApprovalDenied, ApprovalExpired,
 	TelemetryLog, TelemetryMetric, TelemetrySpan, EchoToolCall, EchoUsage, EchoTurn,
+	PolicyDenied, PolicyWouldDeny, PolicyFailed,
 	FindingRaised, Gap, CapabilityDrift, RecorderStarted, RecorderStopped, SettingsChanged,
 	LedgerPruned, LedgerErased, LedgerRestored, LedgerReindexed,
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/intake"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/otlp"
+	"github.com/clawtrail/clawtrail/internal/policy"
 	"github.com/clawtrail/clawtrail/internal/redact"
 	"github.com/clawtrail/clawtrail/internal/report"
 	"github.com/clawtrail/clawtrail/internal/rules"
@@ -29,6 +30,7 @@ type Settings struct {
 	forward.Destinations
 	Prune      Prune               `toml:"prune"`
 	Rules      rules.Settings      `toml:"rules"`
+	Policy     policy.Settings     `toml:"policy"`
 	Intake     intake.Producers    `toml:"intake"`
 	OTLP       otlp.Settings       `toml:"otlp"`
 	Enrichment openclaw.Publishers `toml:"enrichment"`
@@ -65,6 +67,7 @@ func (s *Settings) validate() error {
 		s.Validate(),
 		s.Prune.validate(),
 		s.Rules.Validate(),
+		s.Policy.Validate(),
 		s.Intake.Validate(),
 		s.OTLP.Validate(),
 		s.Enrichment.Validate(),

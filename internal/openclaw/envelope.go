@@ -99,6 +99,10 @@ type hookEvent struct {
 	Params     jsontext.Value `json:"params"`
 	Result     hookResult     `json:"result"`
 
+	// The policy.
+	Asked   bool           `json:"asked"`
+	Verdict *event.Verdict `json:"verdict"`
+
 	// Subagents.
 	ChildSessionKey  text    `json:"childSessionKey"`
 	TargetSessionKey text    `json:"targetSessionKey"`

@@ -48,6 +48,8 @@ func Live(c *correlate.Correlator, stream correlate.Stream, env *Envelope) error
 		l.session().RunSays(l.run()) // its success flag is true even for a failed attempt
 	case "before_tool_call":
 		l.beforeToolCall()
+	case "@policy":
+		l.verdict()
 	case "after_tool_call":
 		l.afterToolCall()
 	case "subagent_spawned":
@@ -208,7 +210,7 @@ func (l *live) llmInput() {
 		repository = string(l.ctx.Projects[0])
 	}
 	s.WorksIn(string(l.ctx.WorkspaceDir), repository)
-	run.Model = string(l.event.Model)
+	run.Model, run.Unstored = string(l.event.Model), cliBackend(l.event.Provider) != ""
 	s.Attempt(run, l.at)
 }
 
@@ -276,15 +278,23 @@ func runOutcome(phase string, data members) event.Outcome {
 	}
 }
 
-func (l *live) beforeToolCall() {
+func (l *live) startingCall() (toolCall, correlate.Run) {
 	call := newToolCall(string(l.event.ToolCallID), string(l.event.ToolName), l.event.Params)
 	run, by := runOf(l.ctx.RunID, l.ctx.SessionKey), &l.ctx.Requester
 	if run.Sender = person(by.Channel, by.AccountID, by.SenderID, event.BasisRun); run.Sender.ID != "" {
 		run.Sender.Owner = by.IsOwner
 	}
+	return call, run
+}
+
+func (l *live) beforeToolCall() {
+	call, run := l.startingCall()
 	// 2026.7 fires this hook alone for a call that the CLI's own stream has reported, under another id.
 	if s := l.sessionByID(); run.ID != "" || !strings.HasPrefix(call.id, loopbackCall) || !s.Awaits(call.name) {
 		s.CallStarted(call.request(l.at), run)
+	}
+	if l.event.Verdict != nil {
+		l.verdict()
 	}
 }
 

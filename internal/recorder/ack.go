@@ -16,12 +16,17 @@ type acks struct {
 	done   chan struct{}
 }
 
-func startAcks(conn net.Conn) *acks {
+type ack struct {
+	Policy bool  `json:"policy,omitzero"` // the plugin is to ask before each tool call
+	Ack    int64 `json:"ack"`
+}
+
+func startAcks(conn net.Conn, policy bool) *acks {
 	a := &acks{conn, make(chan int64, 1), make(chan struct{})}
 	go func() {
 		defer close(a.done)
 		for seq := range a.latest {
-			if writeLine(conn, map[string]int64{"ack": seq}) != nil {
+			if writeLine(conn, ack{policy, seq}) != nil {
 				return
 			}
 		}

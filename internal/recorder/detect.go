@@ -13,6 +13,9 @@ import (
 func (r *Recorder) drain(c *correlate.Correlator, version string) (correlate.Output, error) {
 	noteNative(c)
 	out, err := c.Drain()
+	if r.judge != nil {
+		r.judge.turns.note(out.Events)
+	}
 	if err != nil || len(out.Events) == 0 || !r.settings.Rules.On() {
 		return out, err
 	}

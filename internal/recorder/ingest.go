@@ -44,6 +44,7 @@ type hello struct {
 	Gateway            bool   `json:"gateway"`
 	ConversationAccess *bool  `json:"conversationAccess"`
 	Stores             bool   `json:"stores"`
+	Policy             bool   `json:"policy"`
 }
 
 // ingest serves the producers' connections.
@@ -84,6 +85,9 @@ func (in *ingest) converse(ctx context.Context, conn net.Conn) error {
 	if h.Stores {
 		return in.takeStores(ctx, conn, lines)
 	}
+	if h.Policy {
+		return in.r.answerQuestions(ctx, conn, lines, h.Version)
+	}
 	if err := in.arrive(h.Boot); err != nil {
 		return err
 	}
@@ -96,7 +100,7 @@ func (in *ingest) converse(ctx context.Context, conn net.Conn) error {
 
 	feed, key := in.r.NewFeed(), producerPrefix+h.Boot
 	feed.Version = h.Version
-	acks := startAcks(conn)
+	acks := startAcks(conn, in.r.judge != nil)
 	defer acks.stop()
 	// step runs change on the producer. Once that is on disk it acknowledges where it leaves it, and in any case it calls release.
 	step := func(release func(), change func(*correlate.Correlator, *Producer)) error {
@@ -125,6 +129,7 @@ func (in *ingest) converse(ctx context.Context, conn net.Conn) error {
 		var envelopes []received
 		var release func()
 		if envelopes, release, err = reader.next(); err == nil {
+			in.r.requireVerdicts(envelopes)
 			err = step(release, func(c *correlate.Correlator, p *Producer) { p.take(c, envelopes, in.r.settings.Enrichment) })
 		}
 	}

@@ -56,6 +56,7 @@ type Recorder struct {
 
 	syncer chan *syncer
 	otlp   otlpService
+	judge  *judge                  // nil unless serving with the policy on
 	ingest *ingest                 // nil unless serving
 	reopen context.CancelCauseFunc // has Serve close the ledger and open it again; nil unless serving
 }

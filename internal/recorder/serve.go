@@ -29,6 +29,9 @@ func serveLedger(ctx context.Context, o Options, down *outage) (err error) {
 	ctx, r.reopen = context.WithCancelCause(ctx)
 	defer r.reopen(nil)
 	r.ingest, r.outage = newIngest(r), down
+	if err := r.startPolicy(); err != nil {
+		return err
+	}
 
 	control, err := home.Listen(ctx, o.Home.Control())
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/ledger"
+	"github.com/clawtrail/clawtrail/internal/policy"
 )
 
 // Status says who is recording into a home, and from whom.
@@ -17,6 +18,8 @@ type Status struct {
 	Records   int64      `json:"records"`
 	Producers []Producer `json:"producers"` // the last seen first
 	Apart     Apart      `json:"apart,omitzero"`
+
+	Policy policy.Summary `json:"policy,omitzero"` // that of the running recorder
 }
 
 // ReadStatus asks the running recorder or, if there is none, reads the ledger.
@@ -57,6 +60,9 @@ func (statusJob) name() string { return "status" }
 func (statusJob) run(_ context.Context, r *Recorder, report func(Status)) error {
 	status, err := savedStatus(r.Home)
 	status.Running, status.PID = true, os.Getpid()
+	if r.judge != nil {
+		status.Policy = r.judge.Summary
+	}
 	for i := range status.Producers {
 		status.Producers[i].Connected, _ = r.ingest.silence(status.Producers[i].Boot)
 	}

@@ -82,6 +82,12 @@ func describe(e *event.Event) (verb, object string) {
 		return "session", join(" ", ShortID(e.Session.ID), strings.TrimPrefix(string(e.Info.Action), "session."), bracket(e.Raw.EndReason))
 	case event.FindingRaised:
 		return "finding", join(": ", join(" ", string(e.Severity), cmp.Or(e.Policy, &event.Policy{}).ID), call(e))
+	case event.PolicyDenied:
+		return "blocked", join(": ", cmp.Or(e.Policy, &event.Policy{}).ID, call(e))
+	case event.PolicyWouldDeny:
+		return "dry run", join(": ", join(" ", cmp.Or(e.Policy, &event.Policy{}).ID, "would block"), call(e))
+	case event.PolicyFailed:
+		return "policy", join(": ", "failed open "+bracket(words(e.Error.Type)), call(e))
 	case event.Gap:
 		return "gap", trouble(health, cmp.Or(counted(health.Count, " lost"), "size unknown"))
 	case event.CapabilityDrift:
@@ -184,7 +190,7 @@ func Duration(e *event.Event) string {
 
 // Mark is one way in which an event is less than a plain and whole observation.
 type Mark struct {
-	Kind string `json:"kind"` // derived, ambiguous, redacted or missing
+	Kind string `json:"kind"` // derived, claimed, ambiguous, redacted or missing
 	Text string `json:"text"`
 }
 
@@ -197,7 +203,7 @@ func Marks(e *event.Event) (marks []Mark) {
 	}
 	evidence := &e.Evidence
 	mark("derived", evidence.Attestation == event.Derived, join(", ", join(": ", "derived", words(evidence.Recovery)), string(evidence.Confidence)+" confidence"))
-	mark("derived", evidence.Attestation == event.Claimed, "only the word of "+evidence.Producer)
+	mark("claimed", evidence.Attestation == event.Claimed, "only the word of "+evidence.Producer)
 	mark("ambiguous", e.Sender.Basis == event.BasisAmbiguous, join(": ", "sender ambiguous", strings.Join(e.Sender.Candidates, " or ")))
 	mark("derived", e.Sender.Basis == event.BasisMessage, "sender derived from the one message that fits")
 	mark("derived", e.Approval != nil && e.Approval.By.ID != "", "approver derived from their /approve message")

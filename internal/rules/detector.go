@@ -37,9 +37,9 @@ type raised struct {
 
 func (r *raised) id() event.ID { return r.Action.Part("finding " + r.Rule) }
 
-// actionOf gives the two halves of a tool call one id, and so one finding for each rule.
+// actionOf gives the halves of a tool call, and any verdict on it, one id, and so one finding for each rule.
 func actionOf(e *event.Event) event.ID {
-	if e.Info.Action.IsResult() {
+	if e.Info.Action.IsResult() || e.Policy != nil {
 		return cmp.Or(e.GenAI.Tool.Call.Request, e.Info.ID)
 	}
 	return e.Info.ID
