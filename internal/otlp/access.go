@@ -17,7 +17,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -32,7 +31,10 @@ const (
 	firstPort, ports = 20_000, 12_000
 )
 
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
+func validName(name string) bool {
+	const marks = "_.-"
+	return name != "" && len(name) <= 64 && !strings.ContainsAny(name[:1], marks) && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789"+marks) == ""
+}
 
 // ErrName is returned for a gateway's name that cannot be used.
 var ErrName = errors.New("a gateway's name is up to 64 letters, digits or any of _.-, and starts with a letter or digit")
@@ -80,7 +82,7 @@ func (f Folder) Access(s Settings) (Access, error) {
 		return a, nil
 	}
 	for _, file := range files {
-		if name, isToken := strings.CutSuffix(file.Name(), tokenSuffix); isToken && validName.MatchString(name) {
+		if name, isToken := strings.CutSuffix(file.Name(), tokenSuffix); isToken && validName(name) {
 			token, unread := f.read(file.Name())
 			if err = cmp.Or(err, unread); unread == nil {
 				a.Gateways[sha256.Sum256([]byte(token))] = name
@@ -95,7 +97,7 @@ func (f Folder) Access(s Settings) (Access, error) {
 
 // Token returns a gateway's token, which it makes the first time.
 func (f Folder) Token(gateway string) (string, error) {
-	if !validName.MatchString(gateway) {
+	if !validName(gateway) {
 		return "", ErrName
 	}
 	return f.readOrMake(gateway+tokenSuffix, func() (string, error) { return rand.Text(), nil })

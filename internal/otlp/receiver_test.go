@@ -119,7 +119,7 @@ func TestCapture(t *testing.T) {
 		h := newHarness(operational)
 		eachCapture(t, func(signal string, body []byte) {
 			out := h.post(signal, bytes.NewReader(zip(body)), "Content-Encoding", "gzip")
-			same(t, "answer", fmt.Sprint(out.Code, out.Body.Bytes(), out.Header()), "200 [] map[Content-Type:[application/x-protobuf]]")
+			same(t, "answer", fmt.Sprint(out.Code, out.Body.Len(), out.Header()), "200 0 map[Content-Type:[application/x-protobuf]]")
 		})
 		var calls []string
 		var usage event.Usage

@@ -109,6 +109,8 @@ type OTLPLive struct {
 
 type otlpJob struct{}
 
+var _ Job[OTLPLive] = otlpJob{}
+
 func (otlpJob) name() string { return "otlp" }
 
 func (otlpJob) run(_ context.Context, r *Recorder, report func(OTLPLive)) error {
