@@ -58,8 +58,11 @@ func TestClaudeCLIBackend(t *testing.T) {
 	must(t, err)
 	path := "PATH=" + standIn + ":" + filepath.Dir(tool(t, "node/bin/node")) + ":/usr/bin:/bin"
 	onBothVersions(t, func(t *testing.T, h *host, version string) {
-		h.playRecorded(play{version: version, scenario: "claude-cli", args: []string{"--env", path}})
+		pid := 0
+		h.play(play{version: version, scenario: "claude-cli", args: []string{"--env", path}, at: func(string) { pid = h.recording() }})
+		awaitEnd(t, pid)
 		h.run("sync")
+		h.run("verify")
 		h.healthy()
 		if out, _, status := h.try("status"); status != 0 {
 			t.Errorf("status fails after a clean stop:\n%s", out)

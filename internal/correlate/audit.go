@@ -99,3 +99,28 @@ func (s *settling) findAudited(ch *chore) (done bool) {
 	}
 	return true
 }
+
+// findLive merges an audited call into the plugin's sighting of it, which came later and which no transcript holds.
+func (s *settling) findLive(audited *event.Event, ch *chore) (found bool) {
+	var twin *event.Event
+	for _, e := range s.find(Filter{Session: s.id, Run: audited.Turn.ID, Action: event.ToolInvoked, Until: ch.At + hookLag}) {
+		if e.Evidence.Sources != event.Plugin || s.taken[e.Info.ID] {
+			continue
+		}
+		if HashCall(e.GenAI.Tool.Call.ID) == ch.Call {
+			twin = e
+			break
+		}
+		// A call that a CLI passes back to OpenClaw has two ids, so its tool and its end have to do.
+		if e.Tool.Name == audited.Tool.Name && twin == nil {
+			if result := s.get(resultID(e.Info.ID, 0)); result != nil && max(result.Time-ch.At, ch.At-result.Time) <= hookLag {
+				twin = e
+			}
+		}
+	}
+	if twin != nil {
+		s.taken[twin.Info.ID] = true
+		s.c.rename(s.id, event.Plugin, ch.ID, twin.Info.ID, 1)
+	}
+	return twin != nil
+}

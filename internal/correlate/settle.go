@@ -203,7 +203,7 @@ func (s *settling) findEntry(ch *chore) (done bool) {
 // stored, undeclared, just after it.
 func (s *settling) findCall(ch *chore) (done bool) {
 	loose := s.get(ch.ID)
-	if loose == nil {
+	if loose == nil || loose.Evidence.Recovery == event.RecoveryAudit && s.findLive(loose, ch) {
 		return true
 	}
 	var twin *event.Event

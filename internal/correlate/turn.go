@@ -26,6 +26,8 @@ type Run struct {
 	ReportsOn string
 	// Unfinished marks an ID taken from a record of runs that may lag behind the transcript.
 	Unfinished bool
+	// Unstored marks a run on a backend whose calls never reach the transcript.
+	Unstored bool
 }
 
 type turn struct {
@@ -39,6 +41,7 @@ type turn struct {
 	Prompts, Replies, CallCount int `json:",omitzero"`
 
 	Inherited bool `json:",omitzero"` // it has taken its sender from the turn that spawned it
+	Unstored  bool `json:",omitzero"`
 	Internal  bool `json:",omitzero"`
 	Blind     bool `json:",omitzero"` // part of it went unseen, so its sender cannot be vouched for
 	Lost      bool `json:",omitzero"` // it may have ended unseen
@@ -82,6 +85,7 @@ func (s *Session) newTurn(run Run, at event.Time) *turn {
 func (s *Session) learn(t *turn, run Run) {
 	t.Turn.Trigger, t.Turn.Job = cmp.Or(t.Turn.Trigger, run.Trigger), cmp.Or(t.Turn.Job, run.Job)
 	t.Requested, t.Internal = cmp.Or(t.Requested, run.Model), t.Internal || run.Internal
+	t.Unstored = t.Unstored || run.Unstored
 	s.inherit(t)
 	if t.Turn.Trigger.Unattended() {
 		return

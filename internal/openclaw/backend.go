@@ -61,7 +61,7 @@ func (l *live) cliTool() error {
 	call, at := newToolCall(string(data.ID), string(data.Name), data.Args), l.event.TS.or(l.at)
 	l.ctx.SessionID = cmp.Or(l.ctx.SessionID, text(l.c.SessionOfRun(string(l.ctx.RunID))))
 	s, run := l.sessionByID(), runOf(l.ctx.RunID, l.ctx.SessionKey)
-	if data.Phase == "start" {
+	if run.Unstored = true; data.Phase == "start" {
 		s.CallStarted(call.request(at), run)
 		return nil
 	}

@@ -253,7 +253,7 @@ func (t *auditTrail) add(s *sqlite.Stmt) {
 	switch {
 	case id == "" || !at.Valid():
 	case action == "tool.action.finished":
-		if tool := s.ColumnText(9); run != nil && tool != dispatcher {
+		if tool := strings.TrimPrefix(s.ColumnText(9), loopbackTool); run != nil && tool != dispatcher {
 			run.Calls = append(run.Calls, correlate.AuditedCall{Hash: strings.TrimPrefix(s.ColumnText(8), "sha256:"), Tool: tool, At: at, Outcome: outcome})
 		}
 	case action == "agent.run.started" && run == nil:

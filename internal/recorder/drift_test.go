@@ -15,9 +15,9 @@ import (
 
 // drifts records envelopes beside the capture's stores, and returns the drifts once the plugin is known to have been checked.
 func (c *capture) drifts(t *testing.T, envelopes [][]byte) (drifts []string) {
-	s := newSite(t, "")
+	s := newSite(t, "").restore(c.dir)
 	s.record(c.hello, renumber(envelopes))
-	s.restore(c.dir).sync()
+	s.sync()
 	s.sync()
 	if status, _ := savedStatus(s.Home); status.Producers[0].Checked == 0 {
 		t.Error("no run was checked")

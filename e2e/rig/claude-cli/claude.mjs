@@ -60,7 +60,7 @@ async function turn(message) {
   const [step] = steps.filter((s) => s.cli && prompt.includes(s.text)).sort((a, b) => prompt.lastIndexOf(b.text) - prompt.lastIndexOf(a.text));
   const replies = step?.cli ?? [{ text: "NO_REPLY", usage: { input_tokens: 7, output_tokens: 1 } }];
   const total = {};
-  send({ type: "system", subtype: "init" });
+  send({ type: "system", subtype: "init", tools: ["Bash", "Read", "Write", "Edit"] });
   keep({ type: "user", message: { role: "user", content: prompt } });
   for (const [n, { text, tool, usage }] of replies.entries()) {
     const id = `toolu_${step?.id}_${n}`;
