@@ -233,6 +233,14 @@ func checkQuery(t *testing.T, r *ledger.Reader, events []*event.Event, q ledger.
 		t.Fatalf("Totals(%+v): %v\n got %v\nwant %v", q, err, cells, wantCells)
 	}
 
+	wantKinds := map[ledger.Kind]int64{}
+	for _, e := range want {
+		wantKinds[ledger.Kind{Action: e.Info.Action, Tool: e.Tool.Name, Severity: cmp.Or(e.Severity, event.SeverityInfo), Sources: e.Evidence.Sources}]++
+	}
+	if kinds, err := r.Kinds(q); err != nil || fmt.Sprint(kinds) != fmt.Sprint(wantKinds) {
+		t.Fatalf("Kinds(%+v): %v\n got %v\nwant %v", q, err, kinds, wantKinds)
+	}
+
 	// Each page resumes behind the last.
 	for page, rest := 0, want; page < 3; page++ {
 		n := min(cmp.Or(q.Limit, len(rest)), len(rest))

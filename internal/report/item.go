@@ -20,17 +20,18 @@ type Item struct {
 	Duration string  `json:"duration,omitzero"`
 	Cost     Dollars `json:"cost_usd,omitzero"`
 
-	Who     string `json:"who,omitzero"`
-	Sender  string `json:"sender,omitzero"`
-	Person  string `json:"person,omitzero"` // for the filter of that name
-	Nobody  string `json:"nobody,omitzero"` // why there is no sender
-	Where   string `json:"where,omitzero"`
-	Agent   string `json:"agent,omitzero"`
-	Job     string `json:"job,omitzero"`
-	Session string `json:"session,omitzero"`
-	Run     string `json:"run,omitzero"`
-	Path    string `json:"path,omitzero"`
-	Depth   int    `json:"depth,omitzero"` // in a timeline, how many subagents deep
+	Who     string   `json:"who,omitzero"`
+	Sender  string   `json:"sender,omitzero"`
+	Person  string   `json:"person,omitzero"` // for the filter of that name
+	Nobody  string   `json:"nobody,omitzero"` // why there is no sender
+	Where   string   `json:"where,omitzero"`
+	Agent   string   `json:"agent,omitzero"`
+	Job     string   `json:"job,omitzero"`
+	Session string   `json:"session,omitzero"`
+	Run     string   `json:"run,omitzero"`
+	Path    string   `json:"path,omitzero"`
+	Request event.ID `json:"request,omitzero"` // the event that began this call
+	Depth   int      `json:"depth,omitzero"`   // in a timeline, how many subagents deep
 
 	Marks    []Mark        `json:"marks,omitempty"`
 	Passages []Passage     `json:"passages,omitempty"`
@@ -64,6 +65,7 @@ func (v *View) Item(e *event.Event, length Length) (*Item, error) {
 			e.Command.ExitCode != nil && *e.Command.ExitCode != 0,
 		Who: v.Who(e), Sender: key, Person: cmp.Or(v.People.Of(key), key), Where: Where(e), Agent: e.GenAI.Agent.ID, Job: e.Turn.Job,
 		Session: cmp.Or(e.Session.ID, e.GenAI.Conversation.ID), Run: e.Turn.ID, Path: e.File.Path, Marks: Marks(e), Rule: e.Policy,
+		Request: e.GenAI.Tool.Call.Request,
 	}
 	if key == "" && item.Who != "" {
 		item.Nobody = cmp.Or(whyNobody[item.Who], whyNobody["(unknown)"])

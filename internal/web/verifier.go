@@ -17,6 +17,9 @@ const (
 	restFactor = 100
 )
 
+// headStart lets the page that asks for a verification load before that takes the processor.
+const headStart = 400 * time.Millisecond
+
 // A verification is the outcome of the last full check of the ledger. It has no time until the first has ended.
 type verification struct {
 	Running bool       `json:"running"`
@@ -58,6 +61,7 @@ func (v *verifier) run(ctx context.Context, dir home.Dir) {
 			return
 		case <-v.wanted:
 		}
+		wait(ctx, headStart)
 		began := time.Now()
 		verified, err := verify(ctx, dir)
 		if ctx.Err() != nil {

@@ -36,7 +36,7 @@ export function icon(name) {
 }
 
 /** @type {Record<string, string>} */
-const kindred = { mcp: "tool", token: "metric" };
+const kindred = { mcp: "tool", token: "metric", recorder: "info", ledger: "info" };
 
 /** @param {string} action */
 export function actionIcon(action) {

@@ -7,7 +7,7 @@ interface Item {
   id: string; timestamp: string; action: string; severity: string;
   verb: string; object?: string; result?: string; failed?: boolean; duration?: string; cost_usd?: number;
   who?: string; sender?: string; person?: string; nobody?: string; where?: string;
-  agent?: string; job?: string; session?: string; run?: string; path?: string; depth?: number;
+  agent?: string; job?: string; session?: string; run?: string; path?: string; request?: string; depth?: number;
   marks?: { kind: string; text: string }[];
   passages?: Passage[]; abridged?: boolean;
   rule?: { id?: string; name?: string; reason?: string }; evidence?: Item[];

@@ -20,12 +20,12 @@ function facet(name, values) {
     el("div.meters", {}, values.map((value) => meter(value.name, compact(value.events), value.events / most, value.filter && here(value.filter)))));
 }
 
-/** @param {Visit} visit @param {Promise<Tally>} tally @param {Promise<Answers["choices"]>} choices */
+/** @param {Visit} visit @param {Promise<Tally | undefined>} tally @param {Promise<Answers["choices"]>} choices */
 function facets(visit, tally, choices) {
   const wide = matchMedia("(min-width: 1100px)").matches;
   return el("details.facets", { open: wide }, el("summary.button", {}, "Filters"),
-    later(tally, ({ by }) => dimensions.map((name) => facet(name,
-      by[name].shares.filter((share) => share.value).map((share) => ({ name: shareName(share), events: share.events, filter: share.filter }))))),
+    later(tally, (answer) => answer && dimensions.map((name) => facet(name,
+      answer.by[name].shares.filter((share) => share.value).map((share) => ({ name: shareName(share), events: share.events, filter: share.filter }))))),
     later(choices, (answer) => kinds.map((name) => facet(name,
       (answer[name] ?? []).slice(0, 40).map(({ value, events }) => ({ name: recorded(value), events, filter: { [name]: value } }))))),
     el("label.muted", {}, el("input", { id: "all", type: "checkbox", checked: visit.params.has("all"),
@@ -37,17 +37,19 @@ export function activity(visit) {
   const { filters, params } = visit, live = params.has("live");
   const list = eventList(visit, { ...filters, all: params.get("all") ?? undefined }, { live });
   // Counting a search reads all that its first page may stop short of, so the list goes first.
-  const turn = params.has("search") ? new Promise((resolve) => new MutationObserver(resolve).observe(list, { childList: true })) : Promise.resolve();
-  const tally = turn.then(() => visit.ask("tally", { ...filters, by: dimensions.join(), top: "12" }));
+  const worthCounting = new Promise((resolve) => (params.has("search")
+    ? new MutationObserver(() => resolve(list.querySelector(".row") !== null)).observe(list, { childList: true }) : resolve(true)));
+  const tally = worthCounting.then((worth) => (worth ? visit.ask("tally", { ...filters, by: dimensions.join(), top: "12" }) : undefined));
+  const choices = worthCounting.then((worth) => (worth ? visit.ask("choices", filters) : /** @type {Answers["choices"]} */ ({})));
   const exporter = (/** @type {string} */ format) => button([icon("download"), format.toUpperCase()], () => download(filters, format));
   return [
     heading("Activity", "Who made the agent do what",
       el("a.button.live", { id: "live", href: here(live ? { live: undefined } : { live: "true", until: undefined }), "aria-current": live && "true" }, "Live"),
       exporter("csv"), exporter("jsonl"), period(visit)),
     searchBox(visit, "search", "Search prompts, replies, commands, output and diffs"), chips(visit, "search"),
-    el("div.beside", {}, facets(visit, tally, turn.then(() => visit.ask("choices", filters))),
+    el("div.beside", {}, facets(visit, tally, choices),
       el("div.stack", {},
-        later(tally, (answer) => answer.total.events > 0 &&
+        later(tally, (answer) => answer?.total.events &&
           card(count(answer.total.events, "event"), "Drag to choose a period", chart(visit, answer, "events", (span) => here({ ...span, live: undefined }), 104)), "div.histogram"),
         card("", "", list))),
   ];

@@ -1,5 +1,5 @@
 // A run or a session as a conversation.
-import { filterNames, here } from "../address.js";
+import { here } from "../address.js";
 import { el, fill, recorded } from "../dom.js";
 import { chips } from "../filters.js";
 import { compact, cost, dollars, label, longDay, number, shortID } from "../format.js";
@@ -13,7 +13,7 @@ const blockSize = 40; // steps that the browser lays out together, and only when
 /** @param {Item} item */
 function step(item) {
   const href = here({ event: item.id }), minor = /^(token|turn|session)\./.test(item.action) && !item.failed;
-  return el(minor ? "div.step.minor" : "div.step", { id: item.id }, sign(item),
+  return el(minor ? "div.step.minor" : "div.step", { "data-events": `${item.id} ${item.request ?? ""}` }, sign(item),
     el("div.body", {},
       el("div.line", {}, el("a.open", { href }, summary(item)), result(item), marks(item),
         el("span.push.muted", {}, item.cost_usd && el("span", {}, dollars(item.cost_usd)), item.duration && el("span", {}, item.duration), when(item))),
@@ -61,20 +61,20 @@ const figures = (total) => stats([["Prompts", number(total.prompts)], ["Commands
 /** @param {Visit} visit */
 export function timeline(visit) {
   const { params } = visit, id = params.get("id") ?? "", kind = location.pathname.slice(1);
-  const query = { id, ...Object.fromEntries(filterNames.map((name) => [name, params.getAll(name)])) };
+  const query = { ...visit.filters, id, since: params.has("since") ? visit.filters.since : [] }; // a timeline has no default period
   const list = el("div.timeline"), foot = el("footer"), sums = el("div.sums", { "aria-busy": "true" }), notes = el("div");
   const append = appender(list, kind === "run");
   let sought = params.get("at");
 
   /** @param {Answers["timeline"]} page @returns {Promise<void>} */
   async function show({ items, next, total, lacks: missing }) {
-    const coming = next && next % (unasked + firstPage) !== 0 ? more(next) : undefined;
+    const coming = next && next % unasked < unasked - laterPage ? more(next) : undefined;
     coming?.catch(() => {}); // it is awaited below
     for (const [i, item] of items.entries()) {
       append(item);
       if (i % firstPage === firstPage - 1) await new Promise((resolve) => setTimeout(resolve));
     }
-    const found = sought && document.getElementById(sought);
+    const found = sought && list.querySelector(`[data-events~="${CSS.escape(sought)}"]`);
     if (found) {
       sought = null;
       found.classList.add("sought");

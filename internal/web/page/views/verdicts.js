@@ -8,7 +8,7 @@ import { every, later } from "../parts.js";
 /** The tone and the meaning of each state of coverage. @type {Record<string, string[]>} */
 export const states = {
   complete: ["ok", "The plugin and OpenClaw's stores agree"],
-  recovered: ["ok", "The stores supplied what the plugin missed"],
+  recovered: ["recovered", "The stores supplied what the plugin missed"],
   stored_only: ["info", "Read from OpenClaw's stores, without the plugin"],
   live_only: ["info", "No store has confirmed it yet"],
   unverified: ["info", "Its backend or OpenClaw version is not known"],
@@ -19,7 +19,7 @@ export const states = {
 
 /** @param {string} tone @param {string} title @param {string} detail */
 const verdict = (tone, title, detail) =>
-  el("a.card.verdict", { href: to("/health") }, el("span.sign", { "data-tone": tone }, icon(tone)), el("div", {}, el("strong", {}, title), el("p.muted", {}, detail)));
+  el("a.card.verdict", { href: to("/health") }, el("span.sign", { "data-tone": tone }, icon(tone === "recovered" ? "ok" : tone)), el("div", {}, el("strong", {}, title), el("p.muted", {}, detail)));
 
 /** @param {Answers["health"]} health */
 function recording({ checks, records }) {

@@ -1,0 +1,20 @@
+// Loads a long timeline, scrolls through it, and prints how long its frames took.
+/* global document, requestAnimationFrame, scrollBy */
+import { browser, open } from "./browser.mjs";
+
+const began = performance.now();
+const page = await open(process.env.LINK, process.env.VIEW);
+const loaded = performance.now() - began;
+const { steps, frames } = await page.evaluate(async () => {
+  const frames = [];
+  for (let last = await new Promise(requestAnimationFrame); frames.length < 600;) {
+    scrollBy(0, frames.length % 100 === 99 ? document.body.scrollHeight / 8 : 100);
+    const now = await new Promise(requestAnimationFrame);
+    frames.push(now - last);
+    last = now;
+  }
+  return { steps: document.querySelectorAll(".step").length, frames: frames.sort((a, b) => a - b) };
+});
+const at = (part) => frames[Math.floor(part * (frames.length - 1))].toFixed(0);
+console.log(`${steps} steps shown in ${loaded.toFixed(0)} ms; frames in ms: median ${at(0.5)}, 95th percentile ${at(0.95)}, longest ${at(1)}`);
+await browser.close();
