@@ -16,7 +16,7 @@ import (
 func (s *survey) sections() []func(*survey) []check {
 	switch {
 	case s.recorder.Apart.UID != "":
-		return []func(*survey) []check{(*survey).apartChecks, (*survey).sourceChecks, (*survey).otlpChecks, (*survey).sinkChecks}
+		return []func(*survey) []check{(*survey).apartChecks, (*survey).sourceChecks, (*survey).otlpChecks, (*survey).detectionChecks, (*survey).sinkChecks}
 	case s.outside != "":
 		return []func(*survey) []check{(*survey).gatewayChecks, (*survey).pluginChecks, (*survey).configChecks, (*survey).outsideChecks, (*survey).profileChecks}
 	}

@@ -22,6 +22,7 @@ var statusSections = []func(*survey) []check{
 	(*survey).recorderChecks,
 	(*survey).sourceChecks,
 	(*survey).otlpChecks,
+	(*survey).detectionChecks,
 	(*survey).sinkChecks,
 	(*survey).profileChecks,
 }

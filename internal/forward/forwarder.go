@@ -45,6 +45,9 @@ type State struct {
 	Rejected      int64      `json:"rejected,omitzero"`
 	RejectedAt    event.Time `json:"rejected_at,omitzero"`
 	LastRejection string     `json:"last_rejection,omitzero"`
+
+	Began  event.Time `json:"began,omitzero"`  // when it skipped the history
+	Memory string     `json:"memory,omitzero"` // a Watcher's own
 }
 
 // ReadState returns the state of the sink with that name, and whether it has ever run.
@@ -74,10 +77,16 @@ func (o *Origin) path(name string) string {
 	return filepath.Join(o.Dir, name)
 }
 
+// PublicKey returns the key of the ledger's checkpoints, which bears its name.
+func (o *Origin) PublicKey() (note.Verifier, error) {
+	return ledger.ReadPublicKey(o.path(ledger.PublicKeyName))
+}
+
 // Forwarder feeds one sink.
 type Forwarder struct {
 	config   *Config
 	origin   *Origin
+	openSink func() (Sink, error)
 	metadata *redact.Redactor
 	maxBatch atomic.Int64 // falls when the service finds a batch too large
 
@@ -95,6 +104,13 @@ type Forwarder struct {
 // New returns a forwarder for a sink of completed Destinations.
 func New(c *Config, o *Origin) *Forwarder {
 	f := &Forwarder{config: c, origin: o, metadata: redact.New(redact.Settings{Content: event.Metadata}, o.HashKey)}
+	f.openSink = func() (Sink, error) {
+		k, err := c.kind()
+		if err != nil {
+			return nil, err
+		}
+		return k.open(c, o)
+	}
 	f.maxBatch.Store(int64(c.MaxBatch))
 	return f
 }
@@ -113,7 +129,10 @@ func (f *Forwarder) Run(ctx context.Context) {
 			pause = wait
 		} else if err == nil {
 			from := f.state.Position
-			if err = f.round(work, last); err == nil && f.state.Position-from > maxBatchItems {
+			if err = f.round(work, last); err == nil {
+				err = f.tick(work)
+			}
+			if err == nil && f.state.Position-from > maxBatchItems {
 				f.close()
 				debug.FreeOSMemory() // an idle recorder would keep a catch-up's memory for minutes
 			}
@@ -140,6 +159,7 @@ func (f *Forwarder) open() error {
 	}
 	state, known, err := ReadState(f.reader, f.config.Name)
 	if err == nil && !known && f.config.SkipHistory {
+		state.Began = event.Now()
 		if state.Position, err = f.reader.Size(); err == nil {
 			err = f.save(state)
 		}
@@ -149,14 +169,10 @@ func (f *Forwarder) open() error {
 		return err
 	}
 	f.state = state
-	if f.key, err = ledger.ReadPublicKey(f.origin.path(ledger.PublicKeyName)); err != nil {
+	if f.key, err = f.origin.PublicKey(); err != nil {
 		return err
 	}
-	k, err := f.config.kind()
-	if err != nil {
-		return err
-	}
-	sink, err := k.open(f.config, f.origin)
+	sink, err := f.openSink()
 	if err == nil {
 		f.sink = sink
 	}

@@ -53,17 +53,17 @@ func (c *Config) tls(o *Origin) (*tls.Config, error) {
 
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
-// token returns the credential, if there is one. Its errors do not quote a
-// setting, which may be the token itself, put there by mistake.
-func (c *Config) token(o *Origin) (string, error) {
-	source, token := "the variable that token_env names", os.Getenv(c.TokenEnv)
-	if c.TokenFile != "" {
-		text, err := os.ReadFile(o.path(c.TokenFile))
+// secret returns what the setting name_file or name_env holds, if either is given. Its
+// errors do not quote a setting, which may be the secret itself, put there by mistake.
+func (o *Origin) secret(name, file, variable string) (string, error) {
+	source, token := "the variable that "+name+"_env names", os.Getenv(variable)
+	if file != "" {
+		text, err := os.ReadFile(o.path(file))
 		if fault, ok := errors.AsType[*fs.PathError](err); ok {
-			return "", fmt.Errorf("reading token_file: %w", fault.Err)
+			return "", fmt.Errorf("reading %s_file: %w", name, fault.Err)
 		}
-		source, token = "token_file", string(withoutBOM(text))
-	} else if c.TokenEnv == "" {
+		source, token = name+"_file", string(withoutBOM(text))
+	} else if variable == "" {
 		return "", nil
 	}
 	if token = strings.TrimSpace(token); token == "" {
@@ -89,7 +89,7 @@ func newService(c *Config, o *Origin) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
-	token, err := c.token(o)
+	token, err := o.secret("token", c.TokenFile, c.TokenEnv)
 	if err != nil {
 		return nil, err
 	}

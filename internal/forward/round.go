@@ -278,6 +278,7 @@ func (r Rejection) String() string {
 // settle waits until what was sent is safe, and moves the cursor over it.
 func (r *round) settle(ctx context.Context) error {
 	defer func(start time.Time) { r.settleTime = time.Since(start) }(time.Now())
+	r.remember(&r.next)
 	if err := r.sink.Flush(ctx); err != nil || r.next == r.state {
 		return err
 	}

@@ -67,6 +67,8 @@ type kind struct {
 	maxEvent Size
 }
 
+var defaultInterval = Duration{time.Second}
+
 var web = []string{"https", "http"}
 
 var kinds = []kind{
@@ -129,7 +131,7 @@ func (c *Config) complete() error {
 	if err := mode.Validate(); err != nil {
 		return err
 	}
-	c.Interval = cmp.Or(c.Interval, Duration{k.interval}, Duration{time.Second})
+	c.Interval = cmp.Or(c.Interval, Duration{k.interval}, defaultInterval)
 	c.MaxBatch = cmp.Or(c.MaxBatch, k.maxBatch, humanize.MByte)
 	c.MaxEvent = min(cmp.Or(c.MaxEvent, k.maxEvent, c.MaxBatch), c.MaxBatch)
 	switch {

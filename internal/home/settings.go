@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/clawtrail/clawtrail/internal/alert"
 	"github.com/clawtrail/clawtrail/internal/forward"
 	"github.com/clawtrail/clawtrail/internal/intake"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
@@ -30,6 +31,7 @@ type Settings struct {
 	forward.Destinations
 	Prune      Prune               `toml:"prune"`
 	Rules      rules.Settings      `toml:"rules"`
+	Alerts     alert.Settings      `toml:"alerts"`
 	Policy     policy.Settings     `toml:"policy"`
 	Intake     intake.Producers    `toml:"intake"`
 	OTLP       otlp.Settings       `toml:"otlp"`
@@ -67,6 +69,7 @@ func (s *Settings) validate() error {
 		s.Validate(),
 		s.Prune.validate(),
 		s.Rules.Validate(),
+		s.Alerts.Validate(),
 		s.Policy.Validate(),
 		s.Intake.Validate(),
 		s.OTLP.Validate(),

@@ -10,13 +10,16 @@ import (
 	"github.com/clawtrail/clawtrail/internal/forward"
 )
 
-// startSinks feeds each sink until stop is called, which gives them a moment for the last records.
+// startSinks feeds each sink and webhook until stop is called, which gives them a moment for the last records.
 func (r *Recorder) startSinks() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	origin := &forward.Origin{Dir: string(r.Home), HashKey: r.writer.HashKey(), Endpoint: r.endpoint, Save: r.saveSink, Log: r.Log}
 	var running sync.WaitGroup
 	for i := range r.settings.Sinks {
 		running.Go(func() { forward.New(&r.settings.Sinks[i], origin).Run(ctx) })
+	}
+	for _, webhook := range r.settings.Alerts.Forwarders(origin, r.settings.Prices) {
+		running.Go(func() { webhook.Run(ctx) })
 	}
 	return func() {
 		cancel()
