@@ -74,7 +74,7 @@ visit("from a day's spend to its job", CAPTURED, "/usage?since=2026-12-29&until=
   assert.match(await job.innerText(), /^3dabd512-b2a4-4461-983d-6ddfecb89982\s+2\s/);
   assert.equal(await job.locator("[title]").last().getAttribute("title"), "12,423");
   await click(job.getByRole("link"));
-  assert.match(await page.locator(".list").innerText(), /ran echo from-cron.*Nightly check/s);
+  assert.match(await page.locator(".list").innerText(), /ran\s+echo from-cron.*Nightly check/s);
 });
 
 visit("a drag narrows the period, a count is what its filter leaves, and that is exported", CAPTURED, "/activity?since=2027-01-02&until=2027-01-02", async (page) => {

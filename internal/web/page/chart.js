@@ -74,9 +74,9 @@ export function chart(visit, tally, measure, addressOf, height = 150) {
       if (width !== frame.clientWidth) return;
       fill(picture, svg("svg", { width, height, "aria-hidden": "true" }, ...shapes.map(({ text, ...shape }) =>
         svg(text ? "text" : "path", { ...shape, class: !stacked && shape.class === "series-0" ? series[0]?.colour : shape.class }, text ?? ""))));
-      // The bars lie evenly along the lines of the grid.
-      const grid = /** @type {SVGPathElement} */ (picture.querySelector(".grid")).getBBox();
-      Object.assign(plot.style, { left: `${grid.x}px`, width: `${grid.width}px` });
+      // The bars lie evenly along the two lines of the grid, the second of which is half way down to zero.
+      const [top, middle] = [...picture.querySelectorAll("path.grid")].map((line) => /** @type {SVGPathElement} */ (line).getBBox());
+      Object.assign(plot.style, { left: `${top.x}px`, width: `${top.width}px`, top: `${top.y}px`, height: `${2 * (middle.y - top.y) + 1}px` });
     } catch (error) {
       fill(picture, failure(error));
     }

@@ -11,7 +11,7 @@ const liveInterval = 1500;
 /** @param {Item} item */
 export function row(item) {
   return el("div.row", {}, when(item), sign(item),
-    el("div.what", {}, el("a.open.clip", { href: here({ event: item.id }) }, summary(item)), result(item), marks(item, false)),
+    el("div.what", {}, el("a.open", { href: here({ event: item.id }) }, summary(item)), result(item), marks(item, false)),
     el("div.asker", {}, who(item)), el("span.where.muted.clip", {}, recorded(item.where)));
 }
 

@@ -19,7 +19,7 @@ const asker = (item) => el("div.byline", {}, who(item), item.sender !== item.who
 function contents({ item, causes, facts, event }) {
   const timeline = timelineOf(item);
   return [
-    el("h2.title", {}, sign(item), el("span", {}, summary(item)), result(item)),
+    el("h2.title", {}, sign(item), el("span", {}, summary(item), " ", result(item))),
     el("div.byline.muted", {}, el("span.mono", {}, item.action), exact(item.timestamp), marks(item)),
     el("div.controls", {},
       timeline && el("a.button.primary", { href: timeline }, item.run ? "Open the run" : "Open the session"),
@@ -45,7 +45,7 @@ export function showSheet(id) {
   if (!id) return;
   const dismiss = () => go(here({}));
   const dialog = el("dialog.sheet", { "aria-label": "Event", cancel: dismiss, click: (event) => event.target === dialog && dismiss() },
-    el("div", {}, el("button.close.quiet", { type: "button", "aria-label": "Close", click: dismiss }, icon("close")), later(ask("event", { id }), contents, "article")));
+    el("div", { tabindex: "-1", autofocus: true }, el("button.close.quiet", { type: "button", "aria-label": "Close", click: dismiss }, icon("close")), later(ask("event", { id }), contents, "article")));
   document.body.append(dialog);
   /** @type {HTMLDialogElement} */ (dialog).showModal();
 }
