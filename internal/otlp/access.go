@@ -27,8 +27,8 @@ const Local = "local"
 const (
 	tokenSuffix = ".token"
 	addressName = "address"
-	// Ports are chosen below those that systems hand out for outgoing connections.
-	firstPort, ports = 20_000, 12_000
+	// Ports are chosen below OpenClaw's, the dashboards' and those that systems hand out.
+	firstPort, ports = 10_000, 8_000
 )
 
 func validName(name string) bool {
