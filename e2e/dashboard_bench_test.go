@@ -42,7 +42,8 @@ func BenchmarkDashboard(b *testing.B) {
 
 	for _, view := range [][2]string{
 		{"overview", "tally?by=person,agent,job&measure=cost coverage?"},
-		{"activity", "events? tally?by=person,channel,chat,agent,trigger,job,model choices?"},
+		{"activity", "events? tally?by=person,channel,chat,agent,trigger,job,model"},
+		{"activity-kinds", "choices?"},
 		{"sessions", "sessions?"},
 		{"people", "tally?by=person&top=1000"},
 		{"person", "tally?by=person,sender&person=telegram:1004 events?person=telegram:1004"},

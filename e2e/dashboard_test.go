@@ -154,7 +154,10 @@ func TestDashboardOfTheDemo(t *testing.T) {
 		must(t, demo.Wait())
 	}()
 	lines := bufio.NewScanner(out)
-	for !strings.HasSuffix(lines.Text(), " open") && lines.Scan() {
+	for !strings.HasSuffix(lines.Text(), " open") {
+		if !lines.Scan() {
+			t.Fatal("the demo named no command that opens it")
+		}
 	}
 	var link string
 	eventually(t, "the command that the demo names to give a link", func() bool {

@@ -24,11 +24,12 @@ var fileVerbs = map[string]string{"read": "read", "create": "created", "modify":
 // Summarize describes e.
 func Summarize(e *event.Event) Summary {
 	verb, object := describe(e)
-	if e.Content.Retention == event.Erased {
+	switch retention := e.Content.Retention; {
+	case retention == event.Erased:
 		object = "(erased)"
-	} else if object == "" && e.Content.Retention == event.Metadata && e.Content.Bytes > 0 {
+	case object == "" && retention == event.Metadata && e.Content.Bytes > 0:
 		object = "(" + humanize.Bytes(uint64(e.Content.Bytes)) + ", not kept)"
-	} else if object == "" && e.Content.Retention == withheld {
+	case object == "" && retention == withheld:
 		object = "(withheld)"
 	}
 	if e.Evidence.Attestation == event.Claimed {
