@@ -36,7 +36,9 @@ service.start();
 await service.stop(); // by which the recorder has said that the policy is on
 service.start();
 
-const times = [];
+// The floor is a line's trip through cat, after the same pause. It shows how much of the tail is the machine's.
+const echo = spawn("cat");
+const [times, floors] = [[], []];
 let [expected, blocked] = [0, 0];
 for (const turn of turns(Number(opt.seed))) {
   for (const [hook, event, ctx] of turn) {
@@ -51,16 +53,22 @@ for (const turn of turns(Number(opt.seed))) {
     times.push(performance.now() - start);
     if (answer?.block) blocked++;
   }
+  await sleep(MODEL_MS);
+  const sent = performance.now();
+  echo.stdin.write("\n");
+  await once(echo.stdout, "data");
+  floors.push(performance.now() - sent);
   if (times.length >= Number(opt.calls)) break;
 }
 await service.stop();
+echo.stdin.end();
 recorder.stdin.end();
 await ended;
 
 const [denied, failed] = ["denied", "failed"].map((action) => list("events", "--action", `policy.${action}`).length);
-const first = times[0];
-times.sort((a, b) => a - b);
-const at = (share) => times[Math.ceil(share * times.length) - 1].toFixed(3);
-console.log(`${times.length} decisions by ${rules.length} rules: median ${at(0.5)} ms, p90 ${at(0.9)} ms, p99 ${at(0.99)} ms, longest ${at(1)} ms, first ${first.toFixed(3)} ms`);
+const spread = (all) => Object.entries({ median: 0.5, p90: 0.9, p99: 0.99, longest: 1 })
+  .map(([name, share]) => `${name} ${all.toSorted((a, b) => a - b)[Math.ceil(share * all.length) - 1].toFixed(3)} ms`).join(", ");
+console.log(`${times.length} decisions by ${rules.length} rules: ${spread(times)}`);
+console.log(`floor: ${spread(floors)}`);
 console.log(`${blocked} of ${expected} blocked, ${denied} recorded as denied, ${failed} failed open`);
 if (blocked !== expected || denied !== expected || failed > 0) process.exitCode = 1;

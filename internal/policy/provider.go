@@ -20,7 +20,7 @@ const (
 	maxProviders = 8 // running at once
 	maxOutput    = 64 << 10
 	// pipeTime is how long the children of a provider that has ended may keep its output open.
-	pipeTime = 50 * time.Millisecond
+	pipeTime = 250 * time.Millisecond
 )
 
 var (

@@ -94,6 +94,9 @@ func TestPolicySeesWhoAskedForEachCall(t *testing.T) {
 
 func TestPolicyAnswersWhatItCannotJudge(t *testing.T) {
 	s := tellingSite(t, "enforce", `e.tool.name == "exec"`)
+	if uid := os.Getuid(); uid >= 0 { // as for a gateway under another account, which reaches no other socket
+		s.Apart = Apart{s.Home.Ingest(), fmt.Sprint(uid)}
+	}
 	defer s.serve()(nil)
 	ask := s.asker()
 	for i, c := range []struct {
