@@ -14,7 +14,27 @@ type storedRun struct {
 	CallCount int          `json:",omitzero"`
 }
 
-func runKey(run string) string { return "run/" + run }
+// RunPrefix starts the keys of the stored runs in the saved state.
+const RunPrefix = "run/"
+
+// No row about a run comes this long after its start.
+const runPatience = 2 * event.Day
+
+func runKey(run string) string { return RunPrefix + run }
+
+// ForgetRuns drops those of the saved runs that are far older than the newest: with the
+// audit trail off, no row ends them. The shared database must have been read.
+func (c *Correlator) ForgetRuns(runs []string) {
+	var newest event.Time
+	for _, run := range runs {
+		newest = max(newest, Peek[storedRun](c, runKey(run)).At)
+	}
+	for _, run := range runs {
+		if Peek[storedRun](c, runKey(run)).At < newest-runPatience {
+			c.Delete(runKey(run))
+		}
+	}
+}
 
 func (s *Session) rememberRun(t *turn) {
 	if t.Turn.ID != "" && t.At >= s.KeepRunsFrom && !s.copied {

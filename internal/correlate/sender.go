@@ -173,9 +173,13 @@ func (s *Session) open(t *turn, p *prompt) {
 }
 
 // admit lets the pending prompts into t. The latest that fits opens it, if
-// nothing has. From any other person's, the turn is ambiguous.
+// nothing has. From any other person's, or a job's, the turn is ambiguous.
 func (s *Session) admit(t *turn) {
-	if t.Internal || len(s.Pending) == 0 {
+	if t.Internal {
+		return
+	}
+	s.Pending = slices.DeleteFunc(s.Pending, func(p prompt) bool { return p.At < t.At-promptPatience && !t.Sender.Is(&p.Sender) })
+	if len(s.Pending) == 0 {
 		return
 	}
 	opener := -1
@@ -190,11 +194,11 @@ func (s *Session) admit(t *turn) {
 	}
 	for i := range s.Pending {
 		p := &s.Pending[i]
-		if i < opener && p.At < s.Pending[opener].At-promptPatience {
-			continue
-		}
-		if i != opener && !t.Blind && !p.System && !t.Sender.Is(&p.Sender) {
-			t.Sender, t.Chat = ambiguous(t.Sender, p.Sender), commonChat(t.Chat, p.Chat)
+		asks := !p.System || p.Turn.Trigger.Unattended() && t.Sender.ID != "" && i > opener
+		if i != opener && !t.Blind && asks && !t.Sender.Is(&p.Sender) {
+			if t.Sender, t.Chat = ambiguous(t.Sender, p.Sender), commonChat(t.Chat, p.Chat); t.Replies == 0 {
+				s.announceTurn(t) // either may have started it
+			}
 		}
 		if i >= opener && !t.Blind {
 			p.Turn = t.Turn

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"math"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -28,7 +29,7 @@ func (t *text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-// instant is a time in milliseconds or RFC 3339. One that cannot be right reads as absent.
+// instant is a time in milliseconds, seconds or RFC 3339. One that cannot be right reads as absent.
 type instant event.Time
 
 func (i *instant) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
@@ -39,7 +40,9 @@ func (i *instant) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		if err := json.UnmarshalDecode(dec, &ms); err != nil {
 			return err
 		}
-		t = event.Time(ms)
+		if t = event.Time(ms); !t.Valid() { // no time is possible in both units
+			t = event.Time(math.Round(ms * 1000))
+		}
 	case '"':
 		token, err := dec.ReadToken()
 		if err != nil {

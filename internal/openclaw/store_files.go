@@ -183,7 +183,8 @@ func (p *pass) readFile(f *folder, place Place, found transcriptFile) (Position,
 	r.check = func(offset int64) string { return checksumBefore(file, offset) }
 	if saved.Next > 0 && saved.Next <= size && r.check(saved.Next) == saved.Check {
 		if r.at = saved.Position; saved.Open > 0 {
-			r.chunk.Recall, _, _ = nextLine(bufio.NewReader(io.NewSectionReader(file, saved.Open, size-saved.Open))) // it was read before
+			lines := bufio.NewReaderSize(io.NewSectionReader(file, saved.Open, size-saved.Open), lineBuffer)
+			r.chunk.Recall, _, _ = nextLine(lines, lineEnd(lines)) // it was read before
 		}
 	}
 	err = r.read(io.NewSectionReader(file, r.at.Next, size-r.at.Next))

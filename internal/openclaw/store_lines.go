@@ -16,6 +16,8 @@ import (
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
+const lineBuffer = 64 << 10
+
 var (
 	byteOrderMark = []byte("\ufeff")
 	faultTooLong  = Fault{gapTooLong, fmt.Sprintf("it is longer than the limit of %d MiB", maxLine>>20)}
@@ -51,9 +53,9 @@ func (r *transcriptReader) readArchive(in io.Reader, compressed bool) error {
 // read goes on from r.at, which is where in starts.
 func (r *transcriptReader) read(in io.Reader) error {
 	r.chunk.Restart, r.at.Stamp, r.at.Failure = r.at.Next == 0, "", Fault{}
-	lines, size := bufio.NewReaderSize(in, 64<<10), 0
-	for more := true; more; {
-		data, length, err := nextLine(lines)
+	lines, size := bufio.NewReaderSize(in, lineBuffer), 0
+	for more, end := true, lineEnd(lines); more; {
+		data, length, err := nextLine(lines, end)
 		line := Line{At: r.at.Next, Number: r.at.Lines + 1, Data: bytes.TrimSpace(bytes.TrimPrefix(data, byteOrderMark))}
 		if length > maxLine {
 			line.Fault = faultTooLong
@@ -109,11 +111,20 @@ func (r *transcriptReader) flush(last bool) bool {
 	return r.send(c)
 }
 
+// lineEnd returns the byte that ends r's lines: CR only if it divides the first of them, with no LF in sight.
+func lineEnd(r *bufio.Reader) byte {
+	head, _ := r.Peek(r.Size()) // reading meets any error again
+	if bytes.IndexByte(head, '\n') < 0 && bytes.Contains(head, []byte("}\r")) {
+		return '\r'
+	}
+	return '\n'
+}
+
 // nextLine returns a line and its length, with its end. Past maxLine it returns only the length.
-func nextLine(r *bufio.Reader) (line []byte, length int64, err error) {
+func nextLine(r *bufio.Reader, end byte) (line []byte, length int64, err error) {
 	var pieces [][]byte
 	for {
-		piece, err := r.ReadSlice('\n')
+		piece, err := r.ReadSlice(end)
 		if length += int64(len(piece)); length > maxLine {
 			pieces, piece = nil, nil
 		}

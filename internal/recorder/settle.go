@@ -1,6 +1,10 @@
 package recorder
 
 import (
+	"errors"
+	"maps"
+	"slices"
+
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -36,6 +40,17 @@ func (r *Recorder) Settle(through event.Time) error {
 		}
 	}
 	return nil
+}
+
+func (r *Recorder) forgetRuns() error {
+	var listErr error
+	feed := r.NewFeed()
+	err := feed.Do(func(c *correlate.Correlator) {
+		var saved map[string][]byte
+		saved, listErr = r.reader.States(correlate.RunPrefix)
+		c.ForgetRuns(slices.Collect(maps.Keys(saved)))
+	})
+	return errors.Join(err, listErr, feed.Wait())
 }
 
 type history struct{ reader *ledger.Reader }

@@ -61,6 +61,7 @@ type syncer struct {
 	cursors openclaw.Cursors // nil until they have been read
 	era     int64
 	drift   driftCheck
+	swept   event.Time // when old runs were last forgotten
 }
 
 func newSyncer() chan *syncer {
@@ -171,6 +172,12 @@ func syncedStores(cursors openclaw.Cursors, found openclaw.Outcome, news map[str
 func (r *Recorder) afterPass(s *syncer, through event.Time, own bool) error {
 	if err := r.Settle(through); err != nil || !own {
 		return err
+	}
+	if through-s.swept > event.Hour {
+		if err := r.forgetRuns(); err != nil {
+			return err
+		}
+		s.swept = through
 	}
 	return r.checkDrift(&s.drift, through)
 }

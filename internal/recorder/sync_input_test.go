@@ -3,7 +3,10 @@ package recorder
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +45,7 @@ func TestDamagedLines(t *testing.T) {
 		tokens, unknown int64
 	}{
 		"CRLF, a BOM and blank lines": {file: append([]byte("\ufeff"), bytes.ReplaceAll(whole, []byte("\n"), []byte("\r\n \r\n"))...)},
+		"CR alone":                    {file: bytes.ReplaceAll(whole, []byte("\n"), []byte("\r"))},
 		"no last line end":            {file: bytes.TrimSpace(whole)},
 		"a torn last line":            {file: append(whole[:len(whole):len(whole)], `{"type":"mess`...)},
 		"an unknown type":             {file: with(`{"type":"hologram","id":"x","message":5}`, `{"type":"message","id":"y","timestamp":1798878119578,"message":{"role":"oracle"}}`), unknown: 2},
@@ -73,6 +77,33 @@ func TestDamagedLines(t *testing.T) {
 			same(t, "the session", s.events(ledger.Query{Actions: []string{"command"}})[0].Session.ID, sampleID)
 		})
 	}
+}
+
+func TestAMessageTimeInSecondsIsTheSameTime(t *testing.T) {
+	s, whole := newSite(t, ""), bytes.Join(sampleLines(t), nil)
+	s.put(samplePath, whole)
+	s.sync()
+	before := s.actions()
+	s.put(samplePath+".migrated", regexp.MustCompile(`("timestamp":\d{10})(\d{3})`).ReplaceAll(whole, []byte("$1.$2")))
+	s.sync()
+	same(t, "actions", s.actions(), before)
+}
+
+func TestRunsThatNoAuditRowEndsAreForgotten(t *testing.T) {
+	s := newSite(t, "").restore(capturesDir + "/2026.9.6")
+	s.alter(sharedPath, `DELETE FROM audit_events`)
+	for i, run := range []string{"old", "new"} {
+		at := event.Now() + event.Time(1+3*i)*event.Day
+		s.put("agents/main/sessions/"+run+".jsonl", fmt.Appendf(nil, `{"type":"session","id":%[1]q,"timestamp":%[2]d}
+			{"type":"message","id":"a","timestamp":%[2]d,"message":{"role":"assistant","content":"done","__openclaw":{"runId":%[1]q}}}`, run, at))
+	}
+	s.sync()
+	reader, err := ledger.Open(string(s.Home))
+	must(t, err)
+	defer reader.Close()
+	saved, err := reader.States("run/")
+	must(t, err)
+	same(t, "remembered runs", slices.Collect(maps.Keys(saved)), []string{"new"})
 }
 
 func TestATornLineWaitsAnHour(t *testing.T) {
