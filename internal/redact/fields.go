@@ -99,7 +99,7 @@ func eachString(e *event.Event, visit func(role, *string)) {
 	each(given, &e.Vendor, &e.Product, &e.SchemaVersion, (*string)(&e.Severity),
 		&e.Info.Kind, (*string)(&e.Info.Action), &e.Info.Category, &e.Info.Fidelity, (*string)(&e.Info.Outcome),
 		&e.Chat.Channel, &e.Chat.ID, &e.Chat.Type, (*string)(&e.Turn.Trigger), (*string)(&e.Turn.Status),
-		&e.Harness.Name, &e.Harness.Version, &e.Harness.Method, &e.Endpoint.Hostname, &e.Endpoint.OS,
+		&e.Harness.Name, &e.Harness.Version, &e.Harness.Profile, &e.Harness.Method, &e.Endpoint.Hostname, &e.Endpoint.OS,
 		(*string)(&evidence.Attestation), (*string)(&evidence.Confidence), &evidence.Recovery, &evidence.Producer,
 		(*string)(&evidence.Missing.Sender), (*string)(&evidence.Missing.Outcome), (*string)(&evidence.Missing.Usage),
 		(*string)(&e.Content.Retention), &e.Content.Hash, &raw.Channel, &raw.Sender)
