@@ -19,6 +19,11 @@ func (c conn) indexIsCurrent() (bool, error) {
 // Reindex rebuilds the index and the totals from the records, if those verify,
 // and records that it did. It returns the number of events.
 func (w *Writer) Reindex() (events int64, err error) {
+	// SQLite keeps a copy of each page of a table while it drops it.
+	if err := w.conn.eachOnce(`PRAGMA temp_store = FILE`, nil); err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, w.conn.eachOnce(`PRAGMA temp_store = MEMORY`, nil)) }()
 	err = w.transact(func() error {
 		v := newVerifier(w.conn)
 		if err := v.checkRecords(w.tree.tree()); err != nil {
