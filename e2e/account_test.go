@@ -31,7 +31,10 @@ esac
 `
 
 // A machine is this one with empty folders where services are set up. Only the test's goroutine, and what it starts, sees it.
-type machine struct{ t *testing.T }
+type machine struct {
+	t              *testing.T
+	node, openclaw string
+}
 
 func newMachine(t *testing.T) machine {
 	program, node, openclaw := binary(t), tool(t, "node"), tool(t, "openclaw-"+legacyOpenClaw)
@@ -39,21 +42,29 @@ func newMachine(t *testing.T) machine {
 	must(t, syscall.Unshare(syscall.CLONE_NEWNS))
 	must(t, syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""))
 	sources := map[string]*os.File{} // opened first, as they may be under a folder that gets covered
-	for name, path := range map[string]string{"node": node, "openclaw": openclaw, "rig": "rig", "download": filepath.Dir(program)} {
+	for place, path := range map[string]string{node: node, openclaw: openclaw, "/opt/rig": "rig", "/opt/download": filepath.Dir(program)} {
 		source, err := os.Open(path)
 		must(t, err)
 		defer source.Close()
-		sources[name] = source
+		sources[place] = source
 	}
-	for _, dir := range []string{"/opt", "/run", "/home", "/var/lib", "/etc/systemd/system"} {
+	covered := []string{"/opt", "/run", "/home", "/var/lib", "/etc/systemd/system"}
+	// Node knows its own path, so the tools stay where they are, and what hides them from other users is covered.
+	for dir := filepath.Dir(node); dir != "/"; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			covered = slices.Insert(covered, 0, dir)
+		}
+	}
+	for _, dir := range covered {
+		must(t, os.MkdirAll(dir, 0o755))
 		must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755"))
 	}
-	for name, source := range sources {
-		must(t, os.Mkdir("/opt/"+name, 0o755))
-		must(t, syscall.Mount(fmt.Sprintf("/proc/self/fd/%d", source.Fd()), "/opt/"+name, "", syscall.MS_BIND, ""))
+	for place, source := range sources {
+		must(t, os.MkdirAll(place, 0o755))
+		must(t, syscall.Mount(fmt.Sprintf("/proc/self/fd/%d", source.Fd()), place, "", syscall.MS_BIND, ""))
 	}
 	must(t, errors.Join(os.MkdirAll("/run/systemd/system", 0o755), os.Mkdir("/opt/bin", 0o755), os.WriteFile("/opt/bin/systemctl", []byte(systemctl), 0o755)))
-	return machine{t}
+	return machine{t, node + "/bin/node", openclaw + "/node_modules/openclaw"}
 }
 
 // command prepares a command line for an account.
@@ -124,7 +135,7 @@ func (m machine) start(unit, socket string) (stop func()) {
 func (m machine) play(account, steps string, atEnd func()) *truth.Truth {
 	dir := "/home/" + account
 	must(m.t, os.WriteFile("/opt/entry.json", []byte(`{"plugins": {"entries": {"clawtrail": {"enabled": true, "hooks": {"allowConversationAccess": true}}}}}`), 0o644))
-	cmd := m.command(account, "/opt/node/bin/node", "/opt/rig/drive.mjs", "/opt/openclaw/node_modules/openclaw", dir,
+	cmd := m.command(account, m.node, "/opt/rig/drive.mjs", m.openclaw, dir,
 		"--no-capture", "--pause", "--only", steps, "--config", "/opt/entry.json")
 	var log strings.Builder
 	cmd.Stderr = &log
@@ -173,10 +184,10 @@ func TestSeparateAccount(t *testing.T) {
 	events := func() []*event.Event {
 		return jsonLines[*event.Event](t, m.expect(recorder, 0, "", program, "events", "--json", "--home", home))
 	}
-	played := m.play(gateway, "approve", func() {
-		eventually(t, "the plugin's child to send the stores", func() bool {
+	played := m.play(gateway, "approve,deny", func() {
+		eventually(t, "the plugin's child to send the stores, by which the approver is settled", func() bool {
 			return slices.ContainsFunc(events(), func(e *event.Event) bool {
-				return e.Info.Action == event.CommandExecuted && e.Evidence.Sources == event.Plugin|event.Poll
+				return e.Info.Action == event.ApprovalDenied && e.Approval.By.ID != "" && e.Evidence.Sources&event.Poll != 0
 			})
 		})
 		m.expect(recorder, 0, `(?s)gateway account +info +separate.*recorder gateway +ok +recording.*source gateway:`, program, "status", "--home", home)
