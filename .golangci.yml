@@ -11,6 +11,8 @@ linters:
     rules:
       - linters: [errcheck]
         text: 'Error return value of `.*\.Close` is not checked'
+      - linters: [staticcheck] # it predates this option of the JSON library
+        text: 'SA5008: .*"?embed'
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -21,8 +21,8 @@ import (
 // Job is work for whoever holds the ledger. It travels as JSON, and so do its
 // reports, of type R. A job must stop soon after its context ends, and be safe to run again.
 type Job[R any] interface {
-	name() string
-	run(ctx context.Context, r *Recorder, report func(R)) error
+	Name() string
+	Run(ctx context.Context, r *Recorder, report func(R)) error
 }
 
 type handler func(ctx context.Context, r *Recorder, args jsontext.Value, report func(any)) error
@@ -48,12 +48,12 @@ func handlers(all ...func() (string, handler)) map[string]handler {
 }
 
 func handle[J Job[R], R any]() (string, handler) {
-	return (*new(J)).name(), func(ctx context.Context, r *Recorder, args jsontext.Value, report func(any)) error {
+	return (*new(J)).Name(), func(ctx context.Context, r *Recorder, args jsontext.Value, report func(any)) error {
 		var job J
 		if err := json.Unmarshal(args, &job); err != nil {
 			return err
 		}
-		return job.run(ctx, r, func(value R) { report(value) })
+		return job.Run(ctx, r, func(value R) { report(value) })
 	}
 }
 
@@ -119,7 +119,7 @@ func runHere[R any](ctx context.Context, o Options, job Job[R], report func(R)) 
 			}
 		})
 	})
-	if err = job.run(ctx, r, report); err != nil && ctx.Err() != nil {
+	if err = job.Run(ctx, r, report); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
@@ -167,7 +167,7 @@ func askFor[R any](ctx context.Context, dir home.Dir, job Job[R], report func(R)
 	if err != nil {
 		return err
 	}
-	return ask(ctx, dir, request{job.name(), args}, func(encoded jsontext.Value) error {
+	return ask(ctx, dir, request{job.Name(), args}, func(encoded jsontext.Value) error {
 		var value R
 		if err := json.Unmarshal(encoded, &value); err != nil {
 			return err

@@ -111,9 +111,9 @@ type otlpJob struct{}
 
 var _ Job[OTLPLive] = otlpJob{}
 
-func (otlpJob) name() string { return "otlp" }
+func (otlpJob) Name() string { return "otlp" }
 
-func (otlpJob) run(_ context.Context, r *Recorder, report func(OTLPLive)) error {
+func (otlpJob) Run(_ context.Context, r *Recorder, report func(OTLPLive)) error {
 	live, err := r.admitOTLP()
 	if err != nil {
 		live.Error = err.Error()

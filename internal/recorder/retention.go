@@ -18,9 +18,11 @@ var (
 // Prune is the job of removing old events.
 type Prune struct{ ledger.Pruning }
 
-func (Prune) name() string { return "prune" }
+// Name implements [Job].
+func (Prune) Name() string { return "prune" }
 
-func (job Prune) run(ctx context.Context, r *Recorder, report func(ledger.Pruned)) error {
+// Run implements [Job].
+func (job Prune) Run(ctx context.Context, r *Recorder, report func(ledger.Pruned)) error {
 	return r.keep(func(k ledger.Keeper) error {
 		done, err := k.Prune(ctx, job.Pruning)
 		report(done)
@@ -31,9 +33,11 @@ func (job Prune) run(ctx context.Context, r *Recorder, report func(ledger.Pruned
 // Erase is the job of erasing a person, a session or a secret.
 type Erase struct{ ledger.Erasure }
 
-func (Erase) name() string { return "erase" }
+// Name implements [Job].
+func (Erase) Name() string { return "erase" }
 
-func (job Erase) run(ctx context.Context, r *Recorder, report func(ledger.Erased)) error {
+// Run implements [Job].
+func (job Erase) Run(ctx context.Context, r *Recorder, report func(ledger.Erased)) error {
 	return r.keep(func(k ledger.Keeper) error {
 		done, err := k.Erase(ctx, job.Erasure)
 		report(done)
@@ -44,9 +48,11 @@ func (job Erase) run(ctx context.Context, r *Recorder, report func(ledger.Erased
 // Reindex is the job of rebuilding the index. It reports the number of events.
 type Reindex struct{}
 
-func (Reindex) name() string { return "reindex" }
+// Name implements [Job].
+func (Reindex) Name() string { return "reindex" }
 
-func (Reindex) run(_ context.Context, r *Recorder, report func(int64)) error {
+// Run implements [Job].
+func (Reindex) Run(_ context.Context, r *Recorder, report func(int64)) error {
 	return r.withWriter(func(w *ledger.Writer) error {
 		events, err := w.Reindex()
 		report(events)
@@ -58,9 +64,11 @@ func (Reindex) run(_ context.Context, r *Recorder, report func(int64)) error {
 // and erasing from it what was erased since it was made.
 type FinishRestore struct{}
 
-func (FinishRestore) name() string { return "restore" }
+// Name implements [Job].
+func (FinishRestore) Name() string { return "restore" }
 
-func (FinishRestore) run(ctx context.Context, r *Recorder, _ func(struct{})) error {
+// Run implements [Job].
+func (FinishRestore) Run(ctx context.Context, r *Recorder, _ func(struct{})) error {
 	if r.reopen != nil && ledger.HasStaged(string(r.Home)) {
 		r.reopen(errRestoring)
 		<-ctx.Done()

@@ -55,9 +55,9 @@ func savedStatus(dir home.Dir) (status Status, err error) {
 
 type statusJob struct{}
 
-func (statusJob) name() string { return "status" }
+func (statusJob) Name() string { return "status" }
 
-func (statusJob) run(_ context.Context, r *Recorder, report func(Status)) error {
+func (statusJob) Run(_ context.Context, r *Recorder, report func(Status)) error {
 	status, err := savedStatus(r.Home)
 	status.Running, status.PID = true, os.Getpid()
 	if r.judge != nil {

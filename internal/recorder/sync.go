@@ -72,9 +72,11 @@ func newSyncer() chan *syncer {
 
 var _ Job[SyncReport] = Sync{}
 
-func (Sync) name() string { return "sync" }
+// Name implements [Job].
+func (Sync) Name() string { return "sync" }
 
-func (job Sync) run(ctx context.Context, r *Recorder, report func(SyncReport)) error {
+// Run implements [Job].
+func (job Sync) Run(ctx context.Context, r *Recorder, report func(SyncReport)) error {
 	return job.repeat(report, func() (SyncReport, bool, error) { return r.sync(ctx, r.Gateway.At(job.From), report) })
 }
 

@@ -158,7 +158,7 @@ func TestASyncCutAtEveryLineEqualsOne(t *testing.T) {
 	must(t, err)
 	pass := func() {
 		r.correlator = nil
-		must(t, Sync{}.run(context.Background(), r, func(SyncReport) {}))
+		must(t, Sync{}.Run(context.Background(), r, func(SyncReport) {}))
 	}
 	for _, name := range files {
 		stem, _, _ := strings.Cut(name, ".jsonl")
@@ -191,7 +191,7 @@ func TestAnAuditTrailCutInPiecesEqualsOne(t *testing.T) {
 	must(t, err)
 	for row := 1; row <= 136; row += 3 {
 		cut.alter(sharedPath, fmt.Sprintf(`INSERT OR IGNORE INTO audit_events SELECT * FROM later WHERE sequence <= %d`, row))
-		must(t, Sync{}.run(context.Background(), r, func(SyncReport) {}))
+		must(t, Sync{}.Run(context.Background(), r, func(SyncReport) {}))
 	}
 	must(t, r.Close())
 	same(t, "events", cut.content(), whole.content())
