@@ -72,8 +72,17 @@ func leaks(r *rand.Rand) (list []leak) {
 			"echo § | docker login --password-stdin", "postgres://bob:§@db/app", "redis://:§@cache:6379", "bob:§@tcp(db:3306)/app",
 			"DATABASE_URL=mongodb+srv://bob:§@db.example/a?b=c", "https://a.example/?user=b&password=§&c=d", `curl -H "X-Api-Key: §" a`,
 			"Cookie: sid=§", "Set-Cookie: sid=§; Path=/; HttpOnly", "curl -b 'sid=§' a",
-			"API key: §", "the api key is §", "Password for bob: §", "password：§", "{apiKey:\n  '§'}", "curl -sSu bob:§ a")
+			"API key: §", "the api key is §", "Password for bob: §", "password：§", "{apiKey:\n  '§'}", "curl -sSu bob:§ a",
+			"get(url, auth=('bob','§'))", `HTTPBasicAuth(user, "§")`, `smtp.login("bob@a.example", "§")`, `auth: ["bob", "§"]`,
+			"| password | § |", "| `API_KEY` | `§` |", "| User | **Password** | Host |\n|---|:--|---|\n| ann | - | db01.example |\n| bob | § | db02.example |\n",
+			`process.env.API_KEY || "§"`, "env.DB_PASSWORD ?? '§'", "API_KEY ?= §", `var password string = "§"`, `password = """§"""`,
+			"DB_PASSWORD: !!str §", "password: &shared §", `{"password":["§"]}`, "password:\n  - §\n", "Password:\n§\n", "Your new password is:\n§",
+			"password -> §", "password - §", "the password's §", `<property name="password">§</property>`, "<key>APIKey</key>\n\t<string>§</string>",
+			`variable "db_password" { default = "§" }`, `ssh-keygen -t ed25519 -N "§"`, `gh secret set A --body "§"`, "gh secret set A -b §",
+			"http -a bob:§ a", "curl -fsSLu bob:§ a", "echo § | gh auth login --with-token", "printf '%s' '§' | docker login --password-stdin",
+			`sudo -S ls <<< "§"`, `ConvertTo-SecureString "§" -AsPlainText`, "htpasswd -bc .htpasswd bob §", "sqlplus scott/§@db", "jdbc:oracle:thin:scott/§@db:1521:a")
 	}
+	add("two "+draw(r, lowerCase, 6), "tool --token '§'", `tool --token="§"`, `TOKEN="§"`)
 	add(draw(r, lowerCase, 4)+"Zq81(abc", "password=§")
 	add(draw(r, lowerCase, 4)+"Zq81.abc", "password: §")
 	add(draw(r, lowerCase, 4)+"''s Zq81", "password: '§'")
@@ -115,4 +124,7 @@ var harmless = []string{
 	"cat: /etc/passwd: Permission denied", "agent:secret:telegram:direct:123456789", "task-runner-with-a-very-long-name-2024",
 	"commit 3f786850e387550fdab836ed7e6dc881de23001b", "key: 123e4567-e89b-12d3-a456-426614174000", "sessionKey=agent:main:main",
 	"sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855", "use --password to set it", "the bearer of bad news",
+	"| password | string | The user's password |", "| Token | Meaning |\n|---|---|\n| IDENT | a name |", "cat token | base64", "| `A_API_KEY` | `acme/large-4.1` |", "A|Ed448PrivateKey|Ed448PublicKey",
+	"token: 'end of input'",
+	`auth=(user, password)`, `auth: ["basic", "oauth"]`, `login("bob", "")`, `tokenType || "word"`, "password:\n  sha256sum: a", `password = ""`, "htpasswd -c users bob2024",
 }

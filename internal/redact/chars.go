@@ -70,6 +70,12 @@ func skipBack(s string, i, n int, set *charset) int {
 // isEscapedSpace reports whether \n, \r or \t is spelled out at i, as in JSON inside text.
 func isEscapedSpace(s string, i int) bool { return at(s, i) == '\\' && oneOf(at(s, i+1), "nrt") }
 
+// breaksLine reports whether a line ends at i, also as spelled in JSON.
+func breaksLine(s string, i int) bool { return oneOf(at(s, i), "\r\n") || isEscapedSpace(s, i) }
+
+// opensQuote reports whether a quote stands at i, escaped or not.
+func opensQuote(s string, i int) bool { return quotes[at(s, skip(upTo(s, i+7), i, backslashes))] }
+
 // skipSpace is [skip] that also passes over escaped white space.
 func skipSpace(s string, i int, set *charset) int {
 	for {

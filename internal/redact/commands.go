@@ -7,13 +7,18 @@ var secretFlags = map[string]vocabulary{
 	"-p": words(`mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump 7z 7za rar unrar
 		sshpass login mongo mongosh mongodump mongorestore twine`),
 	"-P":           words(`zip unzip sqlcmd bcp mosquitto_pub mosquitto_sub ipmitool`), //nolint:misspell // the MQTT broker
-	"-a":           words(`redis-cli valkey-cli`),
+	"-a":           words(`redis-cli valkey-cli http https xh`),
 	"-w":           words(`ldapsearch ldapadd ldapmodify ldapdelete add-generic-password`),
 	"-k":           words(`openssl`),
-	"-b":           words(`curl`),
+	"-N":           words(`ssh-keygen`),
+	"-b":           words(`curl secret`), // gh secret set
+	"--body":       words(`secret`),
 	"-u":           words(`curl`),
 	"-su":          words(`curl`),
 	"-sSu":         words(`curl`),
+	"-sLu":         words(`curl`),
+	"-sSLu":        words(`curl`),
+	"-fsSLu":       words(`curl`),
 	"-ku":          words(`curl`),
 	"-U":           words(`curl smbclient`),
 	"--user":       words(`curl`),
@@ -23,6 +28,8 @@ var secretFlags = map[string]vocabulary{
 var (
 	// joinedFlag holds the programs whose -p takes a password only with no space between.
 	joinedFlag = words(`mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump 7z 7za rar unrar`)
+	// takesUser holds those whose flags take user:password.
+	takesUser = words(`curl smbclient http https xh`)
 	// remoteShells have flags of their own after sshpass.
 	remoteShells = words(`ssh scp sftp rsync`)
 )
@@ -40,10 +47,10 @@ func (s *scanner) flag(i, end int) {
 	if i = skip(t, end, blanks); at(t, end) == '=' {
 		i++
 	}
-	switch flag {
-	case "-b":
+	switch {
+	case program == "curl" && flag == "-b":
 		s.cookies(skip(t, i, quotes), len(t))
-	case "-u", "-su", "-sSu", "-ku", "-U", "--user", "--proxy-user":
+	case takesUser.has(program):
 		s.userPassword(i)
 	default:
 		s.value(assignment{name: flag, class: certain, form: flagged}, i)
@@ -92,19 +99,20 @@ func (s *scanner) userPassword(i int) {
 	}
 }
 
-// piped masks what echo sends to the program at i, which reads a password.
+// piped masks what echo or printf sends to the program at i, which reads a password.
 func (s *scanner) piped(i int) {
 	t := s.text
 	start := max(s.next, i-200)
 	start += strings.LastIndexByte(t[start:i], '\n') + 1
 	pipe := strings.LastIndexByte(t[start:i], '|')
-	echo := strings.LastIndex(t[start:start+max(0, pipe)], "echo ")
-	if echo < 0 || strings.ContainsAny(t[start+pipe:i], ";&") {
-		return
+	value := -1
+	for _, printer := range [...]string{"echo ", "echo -n ", "printf ", "printf %s ", "printf '%s' ", `printf "%s" `, `printf '%s\n' `} {
+		if n := strings.LastIndex(t[start:start+max(0, pipe)], printer); n >= 0 {
+			value = max(value, start+n+len(printer))
+		}
 	}
-	value := start + echo + len("echo ")
-	if strings.HasPrefix(t[value:], "-n ") {
-		value += len("-n ")
+	if value < 0 || strings.ContainsAny(t[start+pipe:i], ";&") {
+		return
 	}
 	if t[i] == 'c' {
 		s.userPassword(value)

@@ -17,7 +17,7 @@ const (
 )
 
 // nameStems holds a part of every name that is not ordinary.
-const nameStems = `pass pwd _pw pw= pw: pw" secret token key auth cred cookie _pat psk sig= signature= mnemonic phrase webhook`
+const nameStems = `pass pwd _pw pw= pw: pw" secret token key auth cred cookie _pat psk sig= signature= mnemonic phrase webhook login(`
 
 var (
 	// stages can follow a name without changing its meaning.
@@ -159,10 +159,26 @@ func (s *scanner) name(i int) {
 		s.assigned(a, start, sign)
 	case strings.HasPrefix(t[sign:], "："):
 		s.value(a.as(classify(name), labelled), skip(t, sign+len("："), blanks))
-	case c == '>' && at(t, start-1) == '<' && sign == end:
+	case strings.HasPrefix(t[sign:], "?="):
+		s.value(a.as(classify(name), spaced), skip(t, sign+2, blanks))
+	case oneOf(c, "|?") && at(t, sign+1) == c: // a fallback in code
+		if next := skip(t, sign+2, blanks); opensQuote(t, next) {
+			s.value(a.as(classify(name), spoken), next)
+		}
+	case c == '|':
+		s.tableCell(assignment{name: name, class: classify(name), form: spoken}, start, sign)
+	case c == '>' && (at(t, start-1) == '<' && sign == end || hasSuffixFold(t[:start], ` name="`, ` name=\"`)):
 		s.element(name, sign+1)
+	case strings.HasPrefix(t[end:], "</key>"): // a property list
+		if next := skipSpace(upTo(t, end+64), end+len("</key>"), whitespace); strings.HasPrefix(t[next:], "<string>") {
+			s.element(name, next+len("<string>"))
+		}
+	case strings.HasPrefix(t[end:], "'s "):
+		s.spokenOf(a, end+len("'s "))
 	case c == '(' && sign == end:
-		if oneOf(at(t, sign+1), `"'\`) && hasPrefixFold(name[strings.LastIndexByte(name, '.')+1:], "set") {
+		if hasSuffixFold(name, "login", "basicauth", "digestauth") {
+			s.secondArgument(sign)
+		} else if oneOf(at(t, sign+1), `"'\`) && hasPrefixFold(name[strings.LastIndexByte(name, '.')+1:], "set") {
 			s.value(a.as(classify(name), spoken), sign+1)
 		}
 	case s.pair(a, closed):
@@ -221,17 +237,38 @@ func (s *scanner) assigned(a assignment, start, sign int) {
 	case a.form == labelled:
 		i = s.afterLabel(i)
 	}
-	s.value(a, i)
+	switch next := skipSpace(upTo(t, i+96), i, listLead); {
+	case oneOf(at(t, i), "([") && hasSuffixFold(a.name, "auth") && !hasSuffixFold(a.name, "oauth"):
+		s.secondArgument(i)
+	case at(t, i) == '[' && opensQuote(t, i+1):
+		s.value(a.as(a.class, spoken), i+1)
+	case a.form == labelled && breaksLine(t, i):
+		s.aloneOnLine(a, next)
+	default:
+		s.value(a, i)
+	}
 }
 
-// afterLabel passes over a type, as in `password: str = "x"`, the head of a YAML
-// block, or a line break before a quoted value that is no key.
+var listLead = chars(" \t\r\n-")
+
+// aloneOnLine masks the word at i, below its label, if it ends its line and looks like a secret.
+func (s *scanner) aloneOnLine(a assignment, i int) {
+	if end := bareEnd(upTo(s.text, i+256), i); end > i && s.text[end-1] != ':' && endsLine(s.text[end:]) {
+		s.value(a.as(classify(a.name), spoken), i)
+	}
+}
+
+// afterLabel passes over a type, as in `password: str = "x"`, a YAML tag, anchor or
+// block's head, or a line break before a quoted value that is no key.
 func (s *scanner) afterLabel(i int) int {
 	t := upTo(s.text, i+96)
 	if end := skip(t, i, wordChars); end > i && strings.HasPrefix(t[end:], " = ") {
 		return end + len(" = ")
 	}
-	if end := skip(t, i+1, dashes); oneOf(at(t, i), "|>") && (oneOf(at(t, end), "\r\n") || isEscapedSpace(t, end)) {
+	if end := skip(t, i+2, urlSafe); (at(t, i) == '&' || strings.HasPrefix(t[i:], "!!")) && at(t, end) == ' ' && alnums[at(t, end+1)] && endsLine(t[bareEnd(t, end+1):]) {
+		return end + 1
+	}
+	if end := skip(t, i+1, dashes); oneOf(at(t, i), "|>") && breaksLine(t, end) {
 		return skipSpace(t, end, whitespace)
 	}
 	if next := skipSpace(t, i, whitespace); next > i && oneOf(at(t, next), `"'`) {
@@ -254,10 +291,14 @@ var pairGap = chars(" \t\r\n,\"'\\+")
 // pair masks the value in `name: DB_PASSWORD, value: x`, whose name ends at i.
 func (s *scanner) pair(a assignment, i int) bool {
 	t := upTo(s.text, i+96)
-	if i = skipSpace(t, i, pairGap); !hasPrefixFold(t[i:], "value") {
+	if i = skipSpace(t, i, pairGap); at(t, i) == '{' { // Terraform's variable "db_password" { default = "x" }
+		if i = skipSpace(t, i+1, whitespace); !strings.HasPrefix(t[i:], "default") {
+			return false
+		}
+	} else if !hasPrefixFold(t[i:], "value") {
 		return false
 	}
-	sign := skip(t, skip(t, i+len("value"), closers), blanks)
+	sign := skip(t, skip(t, skip(t, i, letters), closers), blanks)
 	if !oneOf(at(t, sign), ":=") {
 		return false
 	}
@@ -265,17 +306,24 @@ func (s *scanner) pair(a assignment, i int) bool {
 	return true
 }
 
+var (
+	links     = words(`is is: to - ->`)
+	linkChars = chars(lowerCase + ":->")
+)
+
 // spokenOf masks what follows a name and a space at i, as in "my password is x" and .netrc.
 func (s *scanner) spokenOf(a assignment, i int) {
 	t := upTo(s.text, i+64)
-	if rest := t[i:]; strings.HasPrefix(rest, "is ") || strings.HasPrefix(rest, "is: ") || strings.HasPrefix(rest, "to ") {
-		i = skip(t, i+3, blanks)
-	} else if whose, _, ok := strings.Cut(rest, ": "); ok && strings.HasPrefix(whose, "for ") {
+	if link := skip(t, i, linkChars); links.has(t[i:link]) && (blanks[at(t, link)] || breaksLine(t, link)) {
+		i = skipSpace(t, link, whitespace)
+	} else if whose, _, ok := strings.Cut(t[i:], ": "); ok && strings.HasPrefix(whose, "for ") {
 		i += len(whose) + len(": ")
+	} else if strings.HasPrefix(t[i:], "string = ") { // Go's
+		i += len("string = ")
 	}
 	if a.name == "PASSWORD" && at(t, i) == '\'' { // SQL
 		s.value(a.as(certain, flagged), i)
-	} else if quotes[at(t, i)] || has(t[i:skip(t, i, bareChars)], digits) {
+	} else if opensQuote(t, i) || has(t[i:skip(t, i, bareChars)], digits) {
 		s.value(a.as(classify(a.name), spoken), i)
 	}
 }

@@ -35,6 +35,7 @@ const (
 	ruleDSN
 	ruleFlag
 	rulePipe
+	rulePositional
 	ruleSQL
 	rulePEM
 	ruleTelegram
@@ -65,6 +66,9 @@ func listTriggers() []trigger {
 		{text: "PRIVATE KEY", rule: rulePEM}, {text: "Private-Lines:", rule: rulePEM},
 		{text: "bearer ", anyCase: true, rule: ruleBearer}, {text: "identified ", anyCase: true, rule: ruleSQL},
 		{text: "sudo -S", rule: rulePipe}, {text: "chpasswd", rule: rulePipe}, {text: "--password-stdin", rule: rulePipe},
+		{text: "--with-token", rule: rulePipe},
+		{text: "sudo -S", rule: rulePositional}, {text: "htpasswd -b", rule: rulePositional}, {text: "-SecureString ", rule: rulePositional},
+		{text: "sqlplus ", rule: rulePositional}, {text: "oracle:thin:", rule: rulePositional},
 	}
 	for i := range shapes {
 		list = append(list, trigger{text: shapes[i].prefix, rule: ruleShape, shape: &shapes[i]})
@@ -156,6 +160,8 @@ func (s *scanner) try(t *trigger, i int) {
 		s.flag(i+1, end)
 	case rulePipe:
 		s.piped(i)
+	case rulePositional:
+		s.positional(t.text, end)
 	case ruleSQL:
 		s.identifiedBy(end)
 	case rulePEM:

@@ -86,6 +86,7 @@ var hostile = []string{
 	"-----END PRIVATE" + " KEY-----", "sk-", "eyJ-", "://", "://a:", " -b", " -p -P -a -w -k -u -U", "a:b@tcp(", " -p", "curl -u ", "curl -b a=", "Cookie: a=", "Cookie: a=*; ", "bearer ",
 	"12:", "MTA", "AKIA", "sudo -S", "token=aaaaaa aaaaa", "token=a;1", "token=$A", "token=[REDACTED]", "token=a[REDACTED]", "token=a${", "token=a$BCD",
 	"authorization:", "webhook=a://", `\`, "key ", "<token>", "<<a\n", "token=`", `key="key='`, "bearer 11111111[REDACTED]",
+	"|password|\n|---|\n", "|key", "auth=('", "login(a,", "htpasswd -b ", "sqlplus ", "sudo -S <<<", "password:\n",
 }
 
 func FuzzString(f *testing.F) {

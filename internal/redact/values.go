@@ -69,6 +69,9 @@ func (s *scanner) value(a assignment, i int) {
 		i++
 	}
 	quote := skip(upTo(t, i+7), i, backslashes)
+	if mark := upTo(t, quote+1)[i:]; quotes[at(t, quote)] && strings.HasPrefix(t[quote+1:], mark) && strings.HasPrefix(t[quote+1+len(mark):], mark) {
+		i, quote = i+2*len(mark), quote+2*len(mark) // three quotes
+	}
 	switch c := at(t, quote); {
 	case c == '`' && (a.form == tight || a.form == flagged): // a command
 	case quotes[c] && c == a.opener && quote == i: // the quote closes a string that the name is in
@@ -104,6 +107,9 @@ func (s *scanner) quoted(a assignment, i, escapes int) {
 	}
 	if quote == '"' && a.class != cookies {
 		end = i + beforeVariable(t[i:end])
+	}
+	if a.class == likely && strings.Contains(v, " ") && (at(a.name, 0) == '-' || a.isEnv()) {
+		a.class = certain // only in code is it more often a message
 	}
 	s.literal(a.class, i, end)
 }
