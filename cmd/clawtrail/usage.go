@@ -50,18 +50,25 @@ func (a *app) usageCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			gaps, err := r.GapNotes(r.query)
+			if err != nil {
+				return err
+			}
 			if len(groups) == 0 {
 				r.nothing("model calls")
 			}
 			switch {
 			case *asJSON:
-				return printEach(r.out, groups)
+				err = printEach(r.out, groups)
 			case *asCSV:
-				return r.usageCSV(by, groups)
+				err = r.usageCSV(by, groups)
 			case len(groups) > 0:
-				return r.usageTable(by, groups, total)
+				return r.usageTable(by, groups, total, gaps)
 			}
-			return nil
+			for _, note := range gaps {
+				r.out.note("%s", note)
+			}
+			return err
 		})
 	}
 	return cmd
@@ -82,7 +89,7 @@ func cost(d report.Dollars, short bool) string {
 	return text
 }
 
-func (r *reading) usageTable(by []string, groups []*report.Group, total *report.Usage) error {
+func (r *reading) usageTable(by []string, groups []*report.Group, total *report.Usage, gaps []string) error {
 	var columns []column
 	for _, dimension := range by {
 		columns = append(columns, column{title: strings.ToUpper(dimension), least: 20, most: 64})
@@ -124,15 +131,15 @@ func (r *reading) usageTable(by []string, groups []*report.Group, total *report.
 	if len(r.Prices) > 0 {
 		fmt.Fprintln(r.out, "REPRICED uses the prices in config.toml, and that estimate for other models.")
 	}
-	r.printLacks(total)
+	r.printLacks(total, gaps...)
 	if len(by) == 0 {
 		r.out.note("Break it down with --by person, --by model or --by day.")
 	}
 	return nil
 }
 
-func (r *reading) printLacks(total *report.Usage) {
-	notes := total.Lacks.Notes()
+func (r *reading) printLacks(total *report.Usage, more ...string) {
+	notes := append(total.Lacks.Notes(), more...)
 	if total.Lacks.Short() {
 		fmt.Fprintln(r.out, "A + marks a cost that is too low. What the total lacks:")
 	} else if len(notes) > 0 {

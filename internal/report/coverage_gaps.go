@@ -63,6 +63,22 @@ func (v *View) gaps(quarters []event.Time, since, until event.Time) (gaps []*Gap
 	return gaps, nil
 }
 
+// GapNotes says how many gaps in a gateway's record touch q's period, if any do. A gap belongs to nobody, so no other filter applies.
+func (v *View) GapNotes(q ledger.Query) ([]string, error) {
+	troubled, err := v.troubledSince(q.Since)
+	if err != nil {
+		return nil, err
+	}
+	gaps, err := v.gaps(troubled, q.Since, q.Until)
+	gaps = slices.DeleteFunc(gaps, func(g *Gap) bool {
+		return g.Action != event.Gap || g.Component == "sink" || g.Component == "enrichment"
+	})
+	if len(gaps) == 0 {
+		return nil, err
+	}
+	return []string{Count(int64(len(gaps)), "gap") + " in the recording may hide more calls: 'clawtrail coverage' says what was recovered"}, err
+}
+
 // fill finds what the stores supplied for the time of a gap in the plugin's record.
 func (v *View) fill(g *Gap) (err error) {
 	if g.Filling = "not filled"; g.Component != event.Plugin.String() {
