@@ -78,7 +78,7 @@ func (l *live) session() *correlate.Session {
 func (l *live) sessionByID() *correlate.Session {
 	ref := sessionRef(l.ctx.SessionID, l.ctx.SessionKey, l.ctx.AgentID)
 	if ref.ID == "" {
-		ref.ID = cmp.Or(l.c.SessionOfRun(string(l.ctx.RunID)), l.c.SessionOfKey(ref.Key))
+		ref.ID = cmp.Or(l.c.SessionOfKey(ref.Key), l.c.SessionOfRun(string(l.ctx.RunID)))
 	}
 	if ref.Chat.Type == "direct" {
 		ref.Key, ref.Chat = "", event.Chat{}
