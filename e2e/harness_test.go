@@ -190,9 +190,9 @@ type server struct {
 }
 
 // serve starts a recorder and waits until it answers. It is stopped at the end of the test at the latest.
-func (h *host) serve(args ...string) *server {
+func (h *host) serve() *server {
 	h.t.Helper()
-	s := &server{Cmd: h.command(append([]string{"serve"}, args...)...), t: h.t, ended: make(chan struct{})}
+	s := &server{Cmd: h.command("serve"), t: h.t, ended: make(chan struct{})}
 	s.Stdout, s.Stderr = &s.log, &s.log
 	must(h.t, s.Start())
 	go func() {
