@@ -153,7 +153,7 @@ func (p *plan) widen(e *event.Event) {
 		return
 	}
 	p.ban(aSummary, e.Session.ID)
-	if e.Turn.ID != "" && p.namesBanned(e, nowhere) {
+	if e.Turn.ID != "" && p.namesBanned(&e.Sender, e.Time, nowhere) {
 		p.ban(aRun, e.Turn.ID)
 		turn := [2]string{e.Session.ID, e.Turn.ID}
 		span, known := p.spans[turn]

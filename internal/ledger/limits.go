@@ -124,11 +124,11 @@ func (l *limiter) bansSender(channel, id string, at event.Time, pos int64) bool 
 	return l.bans(subject{aSender, channel + ":" + id}, at, pos) || l.bans(subject{aSender, id}, at, pos)
 }
 
-// namesBanned reports whether e is of a banned person, or of a turn in which one took part.
-func (l *limiter) namesBanned(e *event.Event, pos int64) bool {
-	return l.bansSender(e.Sender.Channel, e.Sender.ID, e.Time, pos) || slices.ContainsFunc(e.Sender.Candidates, func(key string) bool {
+// namesBanned reports whether s is a banned person, or lists one as a candidate.
+func (l *limiter) namesBanned(s *event.Sender, at event.Time, pos int64) bool {
+	return l.bansSender(s.Channel, s.ID, at, pos) || slices.ContainsFunc(s.Candidates, func(key string) bool {
 		channel, id, ok := strings.Cut(key, ":")
-		return ok && l.bansSender(channel, id, e.Time, pos) || l.bansSender("", key, e.Time, pos)
+		return ok && l.bansSender(channel, id, at, pos) || l.bansSender("", key, at, pos)
 	})
 }
 
@@ -138,7 +138,7 @@ func (l *limiter) owns(e *event.Event, pos int64) bool {
 	switch {
 	case len(l.Bans) == 0 || e.Content.Retention == event.Erased:
 		return false
-	case l.namesBanned(e, pos), bans(aSession, e.Session.ID), bans(aSession, e.GenAI.Conversation.ID), bans(aSession, e.Session.ParentID):
+	case l.namesBanned(&e.Sender, e.Time, pos), bans(aSession, e.Session.ID), bans(aSession, e.GenAI.Conversation.ID), bans(aSession, e.Session.ParentID):
 		return true
 	case e.Sender.ID != "":
 		return false
@@ -171,7 +171,7 @@ func (l *limiter) bansSummary(e *event.Event, pos int64) bool {
 }
 
 func (l *limiter) bansApprover(e *event.Event, pos int64) bool {
-	return e.Approval != nil && l.bansSender(e.Approval.By.Channel, e.Approval.By.ID, e.Time, pos)
+	return e.Approval != nil && l.namesBanned(&e.Approval.By, e.Time, pos)
 }
 
 // refuses reports whether e, which the ledger does not have, must stay out.

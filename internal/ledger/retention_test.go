@@ -255,3 +255,27 @@ func TestNoCopyOfARemovedRowIsLeftInAPage(t *testing.T) {
 		t.Error("the other rows are gone too")
 	}
 }
+
+func TestAnErasedPersonIsNoCandidateForAnApproval(t *testing.T) {
+	e := sample(0, event.Plugin)
+	e.Approval = &event.Approval{Decision: "deny", By: event.Sender{Basis: event.BasisAmbiguous, Candidates: []string{"chat:id1", "chat:id2"}}}
+	b := newBook(t).commit(e)
+	same(t, "the erasure", b.erase(Erasure{Senders: []string{"chat:id1"}}), Erased{Edited: 1})
+	b.mustNotHold("chat:id1")
+	same(t, "the decision", b.event(0).Approval.Decision, "deny")
+}
+
+// A masked number, id or name would leave the state unreadable, and stop whatever saved it for good.
+func TestASecretIsMaskedOnlyInTheFreeTextOfTheState(t *testing.T) {
+	b := newBook(t).commit(sample(0, event.Plugin))
+	for _, secret := range []string{"123456", "Offset", "2027-01"} {
+		b.erase(Erasure{Secret: []byte(secret)})
+	}
+	const rest = `"Offset":91234567,"ID":"01a0123456ffffffffffffffffffffff","At":"2027-01-02T08:30:00.000Z"}`
+	must(t, b.w.Commit(&Batch{State: map[string][]byte{"cursor": []byte(`{"Directory":"/pin/123456",` + rest)}}))
+	r := b.reader()
+	defer r.Close()
+	saved, err := r.State("cursor")
+	must(t, err)
+	same(t, "the state", string(saved), `{"Directory":"/pin/[REDACTED]",`+rest)
+}

@@ -71,8 +71,9 @@ func (l *limiter) mask(text string) string {
 	return text
 }
 
-// maskJSON masks the strings, names and numbers of data.
-func (l *limiter) maskJSON(data []byte) ([]byte, error) {
+// maskJSON masks the strings, names and numbers of data. Of data that is typed, and
+// so must decode as before, it masks only the strings that are no name, id or time.
+func (l *limiter) maskJSON(data []byte, typed bool) ([]byte, error) {
 	if !l.holdsSecret(data) {
 		return data, nil
 	}
@@ -86,7 +87,7 @@ func (l *limiter) maskJSON(data []byte) ([]byte, error) {
 			return nil, err
 		}
 		if kind := token.Kind(); kind == '"' || kind == '0' {
-			if masked := l.mask(token.String()); masked != token.String() {
+			if masked := l.mask(token.String()); masked != token.String() && (!typed || isFreeText(dec, token)) {
 				token = jsontext.String(masked)
 			}
 		}
@@ -94,6 +95,13 @@ func (l *limiter) maskJSON(data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// isFreeText is for the token that dec has just read.
+func isFreeText(dec *jsontext.Decoder, token jsontext.Token) bool {
+	within, count := dec.StackIndex(dec.StackDepth())
+	text, isName := []byte(token.String()), within == '{' && count%2 == 1
+	return token.Kind() == '"' && !isName && new(event.ID).UnmarshalText(text) != nil && new(event.Time).UnmarshalText(text) != nil
 }
 
 // maskEvent returns a copy of e without the secrets, or e if it has none.
@@ -124,7 +132,7 @@ func (l *limiter) maskValue(v reflect.Value) (changed bool) {
 		changed = masked != v.String()
 		v.SetString(masked)
 	case v.Type() == reflect.TypeFor[jsontext.Value]():
-		masked, _ := l.maskJSON(v.Bytes()) // it was just parsed
+		masked, _ := l.maskJSON(v.Bytes(), false) // it was just parsed
 		changed = !bytes.Equal(masked, v.Bytes())
 		v.SetBytes(masked)
 	case v.Kind() == reflect.Pointer && !v.IsNil():

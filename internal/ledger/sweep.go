@@ -59,7 +59,7 @@ func (w *Writer) filterState(key string, value []byte) (_ []byte, err error) {
 			})
 	}
 	if err == nil && len(l.secrets) > 0 && jsontext.Value(value).IsValid(event.Lenient) {
-		return l.maskJSON(value)
+		return l.maskJSON(value, true)
 	}
 	return value, err
 }
