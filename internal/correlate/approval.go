@@ -64,7 +64,7 @@ func (c *Correlator) StoredApproval(e *event.Event, private bool) {
 func (c *Correlator) Answer(command *event.Event, sent event.Time, approval, decision string) {
 	if len(approval) >= minApprovalPrefix && command.Sender.ID != "" {
 		c.postpone(noSession, chore{Kind: findApproval, At: sent, ID: command.Info.ID,
-			Context: context{Sender: command.Sender}, Approval: approval, Decision: decision})
+			Context: context{At: sent, Sender: command.Sender}, Approval: approval, Decision: decision})
 	}
 }
 

@@ -45,6 +45,7 @@ func forget(key string, value []byte, gone func(*event.Event) bool, listed func(
 }
 
 // A moment is an object of the saved state that stands for a turn, a prompt or a message.
+// One without a time counts as older than any pruning or erasure.
 type moment struct {
 	At, Sent       event.Time
 	Turn           event.Turn

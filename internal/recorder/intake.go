@@ -157,7 +157,7 @@ func (d *drain) take(c *correlate.Correlator, inbox *intake.Inbox, batch []intak
 		first := known[item.Event.Info.ID]
 		if !item.Refused() {
 			c.Guard(item.Event)
-			if first != nil && !d.r.sameClaim(first, item.Event) {
+			if first != nil && first.Content.Retention != event.Erased && !d.r.sameClaim(first, item.Event) {
 				item, first = inbox.Conflict(item), nil
 			}
 		}

@@ -243,3 +243,15 @@ func BenchmarkIntake(b *testing.B) {
 	}
 	b.ReportMetric(float64(n)/b.Elapsed().Seconds(), "envelopes/s")
 }
+
+func TestAnErasedClaimThatIsSentAgainStaysErased(t *testing.T) {
+	const claim = `{"version":1,"id":"x","action":"command.executed","session":"s","command":"call the clinic"}`
+	s := newSite(t, twoProducers)
+	s.drop("a/1.envelope", claim)
+	s.drainOnce()
+	must(t, Run(context.Background(), s.Options, Erase{ledger.Erasure{Sessions: []string{"s"}}}, func(ledger.Erased) {}))
+	s.drop("a/2.envelope", claim)
+	s.drainOnce()
+	s.mustNotName("clinic")
+	same(t, "files", s.intakeFiles("a"), []string{"clawtrail.json"})
+}

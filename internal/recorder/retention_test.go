@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/clawtrail/clawtrail/e2e/truth"
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -108,4 +110,28 @@ func TestChangesOfSettingsAreEvents(t *testing.T) {
 		"content is unset, people is changed, prune.max_size = 1 GB, rules.enabled is unset",
 	})
 	s.mustNotName("carol", "hunter")
+}
+
+// Limits filter the saved state at each commit, and must leave alone what they do not concern.
+func TestWhatFollowsAPruningOrAnErasureIsRecordedInFull(t *testing.T) {
+	eachCapture(t, func(t *testing.T, c *capture) {
+		plain, s := newSite(t, ""), newSite(t, "")
+		r, err := Open(s.Options)
+		must(t, err)
+		must(t, r.report(ownEvent(event.Gap, 1e12)))
+		must(t, r.Close())
+		must(t, Run(context.Background(), s.Options, Prune{ledger.Pruning{Before: 1e12 + 1}}, func(ledger.Pruned) {}))
+		must(t, Run(context.Background(), s.Options, Erase{ledger.Erasure{Senders: []string{"irc:stranger"}}}, func(ledger.Erased) {}))
+		for _, site := range []*site{plain, s} {
+			for i, envelope := range c.envelopes {
+				if bytes.Contains(envelope, []byte(`"content":"/approve`)) { // its sender must outlast a restart
+					site.record(c.hello, c.envelopes[:i+1])
+				}
+			}
+			site.record(c.hello, c.envelopes)
+			site.importCopy(c)
+		}
+		c.truth.Check(t, s.events(fromSources), truth.Want{Senders: true, Live: true, Approvals: true, Approvers: true, Remainder: true})
+		same(t, "facts", s.facts(), plain.facts())
+	})
 }
