@@ -27,20 +27,25 @@ var (
 )
 
 // appendJSON appends a piece for each string in v, keys included, and for each
-// number that a secret's name holds. A v that is not JSON is one piece.
+// number that a secret's name holds. A v that is not JSON, or is nested too deep, is one piece.
 func appendJSON(pieces []piece, v jsontext.Value) []piece {
 	if len(v) == 0 {
 		return pieces
 	}
-	text := string(v)
+	text, before := string(v), len(pieces)
+	whole := piece{text: text, place: span{0, len(text)}, changed: true}
 	if !v.IsValid(event.Lenient) {
-		return append(pieces, piece{text: text, place: span{0, len(text)}, changed: true})
+		return append(pieces, whole)
 	}
 	stack := make([]container, 1, 8)
 	for i := 0; i < len(text); i++ {
 		in := &stack[len(stack)-1]
 		switch c := text[i]; {
 		case c == '{' || c == '[':
+			if len(stack) > nestingLimit {
+				clear(pieces[before:])
+				return append(pieces[:before], whole)
+			}
 			stack = append(stack, container{isObject: c == '{', class: in.classOfValue(), key: in.key, command: in.command})
 		case c == '}' || c == ']':
 			stack = stack[:len(stack)-1]

@@ -14,6 +14,8 @@ import (
 const (
 	stringLimit = 16 << 10
 	eventLimit  = 64 << 10
+	// nestingLimit leaves room for what sinks and bundles put round JSON, within any reader's own limit.
+	nestingLimit = 128
 	// shortest is the size below which no string is cut to make an event fit.
 	shortest = 64
 	// headroom is left for what the ledger adds, such as the sequence number.
