@@ -155,6 +155,9 @@ func (a *app) copiesOutOfReach() ([]string, error) {
 	for _, sink := range settings.Sinks {
 		copies = append(copies, fmt.Sprintf("the sink %s, which is told of the erasure but may keep what it has", strings.TrimSpace(sink.Name+" "+sink.Place())))
 	}
+	for _, webhook := range settings.Alerts.Webhooks {
+		copies = append(copies, "the alerts that the webhook "+webhook.Name+" was sent")
+	}
 	for _, folder := range ledger.KeptAside(string(dir)) {
 		copies = append(copies, "the earlier ledger in "+folder)
 	}

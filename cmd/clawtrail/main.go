@@ -149,6 +149,8 @@ func (a *app) readBy(open func(string) (*ledger.Reader, error), use func(*ledger
 	}
 	reader, err := open(string(dir))
 	switch {
+	case errors.Is(err, ledger.ErrNoLedger) && ledger.Begun(string(dir)):
+		return fmt.Errorf("the ledger in %s is missing or empty, though %s shows that there was one\n%s", dir, ledger.PublicKeyName, brokenAdvice)
 	case errors.Is(err, ledger.ErrNoLedger):
 		return fmt.Errorf("nothing has been recorded in %s yet: run 'clawtrail install' to record a gateway, or 'clawtrail sync' to import its history", dir)
 	case ledger.Broken(err):

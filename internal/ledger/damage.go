@@ -131,9 +131,12 @@ func moveFiles(from, to string, names ...string) error {
 	return nil
 }
 
+// Begun reports whether dir has ever held a ledger.
+func Begun(dir string) bool { return exists(dir, PublicKeyName) }
+
 // noticeLoss leaves a notice for a new ledger if dir has had one before.
 func noticeLoss(dir string) error {
-	if !exists(dir, PublicKeyName) || exists(dir, noticeName) {
+	if !Begun(dir) || exists(dir, noticeName) {
 		return nil
 	}
 	return writeNotice(dir, ownEvent(event.Gap, event.Health{Reason: "ledger_missing", Until: event.Now()},

@@ -148,8 +148,9 @@ func (p *plan) widen(e *event.Event) {
 	if p.bansKey(e, nowhere) {
 		p.ban(aSession, key)
 	}
-	if p.banned[subject{aSession, key}] || p.banned[subject{aSession, e.Session.ParentID}] {
+	if p.banned[subject{aSession, key}] || p.banned[subject{aSession, e.Session.ID}] || p.banned[subject{aSession, e.Session.ParentID}] {
 		p.ban(aSession, e.Session.ID)
+		p.ban(aLoose, e.Turn.ID)
 		return
 	}
 	p.ban(aSummary, e.Session.ID)

@@ -40,6 +40,7 @@ const (
 	aSummary = 'c' // the compactions of a session, which quote its turns
 	aSession = 's' // by id or key
 	aRun     = 'r' // its events that name nobody
+	aLoose   = 'l' // a run's events that name no session
 	aSpan    = 't' // a session's events between two times that name no run and nobody
 	aSecret  = 'x'
 )
@@ -139,6 +140,8 @@ func (l *limiter) owns(e *event.Event, pos int64) bool {
 	case len(l.Bans) == 0 || e.Content.Retention == event.Erased:
 		return false
 	case l.namesBanned(&e.Sender, e.Time, pos), bans(aSession, e.Session.ID), bans(aSession, e.GenAI.Conversation.ID), bans(aSession, e.Session.ParentID):
+		return true
+	case e.Session.ID == "" && bans(aLoose, e.Turn.ID):
 		return true
 	case e.Sender.ID != "":
 		return false

@@ -279,3 +279,19 @@ func TestASecretIsMaskedOnlyInTheFreeTextOfTheState(t *testing.T) {
 	must(t, err)
 	same(t, "the state", string(saved), `{"Directory":"/pin/[REDACTED]",`+rest)
 }
+
+// Context, claims and approvals may name a run and no session.
+func TestErasingASessionTakesWhatNamesOnlyItsRuns(t *testing.T) {
+	for _, what := range []Erasure{{Sessions: []string{"session0."}}, {Sessions: []string{"key"}}, {Senders: []string{"chat:id0"}}} {
+		e := samples(0, 3, event.Plugin)
+		e[0].GenAI.Conversation.ID = "key"
+		if what.Senders != nil {
+			e[0].GenAI.Conversation.ID, e[0].Chat.Type = "agent:a:direct:id0", "direct"
+		}
+		e[1].Sender, e[1].Session.ID, e[1].GenAI.Conversation.ID = event.Sender{}, "", ""
+		e[2].Sender, e[2].Session.ID = event.Sender{}, "another" // whose client chose the same id for a run
+		b := newBook(t).commit(e...)
+		same(t, "the erasure", b.erase(what), Erased{Events: 2})
+		b.mustNotHold("text0.", "text1.")
+	}
+}
