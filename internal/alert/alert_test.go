@@ -170,6 +170,24 @@ func TestOnlyNewsIsTold(t *testing.T) {
 	s.expect("queued long")
 }
 
+// Until the ledger has merged them, two sources' findings on one call can have two ids.
+func TestTwoSourcesFindingsOnOneCallAreOneAlert(t *testing.T) {
+	s := newSite(t, "")
+	s.expect()
+	on := func(title, call string, source event.Source, age event.Time) *event.Event {
+		e := finding(title, event.SeverityHigh, source, age)
+		e.Session.ID, e.GenAI.Tool.Call.ID = "talk", call
+		return e
+	}
+	s.add(on("live", "a", event.Plugin, 0), on("stored first", "b", event.Poll, 0), on("live, its id used again", "a", event.Plugin, 0))
+	s.expect("live", "stored first", "live, its id used again")
+	otherRule, otherSession := on("another rule", "a", event.Poll, 0), on("another session", "a", event.Poll, 0)
+	otherRule.Policy.ID, otherSession.Session.ID = "other", "other"
+	s.add(otherRule, otherSession, on("claimed", "a", event.Intake, 0), on("much later", "b", event.Plugin, -event.Hour),
+		on("twin 1", "a", event.Poll, 0), on("twin 2", "a", event.Poll, 0), on("twin 3", "b", event.Plugin, 0), on("a third time", "a", event.Poll, 0))
+	s.expect("another rule", "another session", "claimed", "much later", "a third time")
+}
+
 func TestContentGoesOnlyWhenAsked(t *testing.T) {
 	for settings, want := range map[string]int{"": 0, "content = 'redacted'": 3} {
 		s := newSite(t, settings)

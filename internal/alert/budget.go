@@ -3,9 +3,6 @@ package alert
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,9 +99,7 @@ func (b *Budget) spent(g *report.Group, day time.Time, repriced bool) *Spent {
 
 // tellSpent sends s once. Past the rate limit it waits for the next window.
 func (w *watcher) tellSpent(ctx context.Context, s *Spent, name string) error {
-	mac := hmac.New(sha256.New, w.origin.HashKey)
-	fmt.Fprintln(mac, s.Day, s.By, s.TokenLimit, s.CostLimit, s.ID)
-	key := hex.EncodeToString(mac.Sum(nil)[:8])
+	key := w.hash(s.Day, s.By, s.TokenLimit, s.CostLimit, s.ID)
 	if slices.Contains(w.Spent, key) {
 		return nil
 	} else if !w.hasRoom(kindBudget) {

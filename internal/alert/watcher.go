@@ -2,6 +2,9 @@ package alert
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,6 +62,8 @@ type memory struct {
 	Beat   event.Time     `json:"beat,omitzero"`
 	Day    event.Time     `json:"day,omitzero"`    // the start of the one whose budgets are open
 	Spent  []string       `json:"spent,omitempty"` // keyed hashes of those that have fired
+
+	Sightings []sighting `json:"sightings,omitempty"` // the latest
 }
 
 func (w *watcher) open(state forward.State) error {
@@ -130,6 +135,10 @@ func (w *watcher) Send(ctx context.Context, batch []forward.Message) ([]forward.
 		if err := w.endWindow(ctx); err != nil {
 			return nil, err
 		}
+		seen := w.sightingOf(m.Event)
+		if seen != nil && w.takeTwin(seen) {
+			continue
+		}
 		class, now := string(event.Severities[m.Event.Severity.Rank()]), event.At(w.now())
 		if !w.hasRoom(class) || now-m.Recorded > newsTime {
 			w.count(w.Held, class)
@@ -138,8 +147,18 @@ func (w *watcher) Send(ctx context.Context, batch []forward.Message) ([]forward.
 		} else {
 			w.count(w.Sent, class)
 		}
+		if seen != nil {
+			w.Sightings = append(w.Sightings[max(0, len(w.Sightings)-maxSightings+1):], *seen)
+		}
 	}
 	return nil, nil
+}
+
+// hash stands for parts in the watcher's memory.
+func (w *watcher) hash(parts ...any) string {
+	mac := hmac.New(sha256.New, w.origin.HashKey)
+	fmt.Fprintln(mac, parts...)
+	return hex.EncodeToString(mac.Sum(nil)[:8])
 }
 
 func (w *watcher) hasRoom(class string) bool { return w.Sent[class] < w.config.Limit }

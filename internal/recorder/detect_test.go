@@ -233,3 +233,31 @@ func TestAFindingSaysWhetherItWasImported(t *testing.T) {
 		}
 	})
 }
+
+// The plugin sees a call to an unknown tool only by its result, and so under a
+// provisional id. Alerts tell by the call's id that the two findings are one.
+func TestAFindingNamesItsCall(t *testing.T) {
+	eachCapture(t, func(t *testing.T, c *capture) {
+		s := newSite(t, "[rules]\nbuiltin = false")
+		s.addRule("unknown-tool", `match: e.tool.name == "no_such_tool"`)
+		s.record(c.hello, c.envelopes)
+		s.importCopy(c)
+		reader, err := ledger.Open(string(s.Home))
+		must(t, err)
+		defer reader.Close()
+		var news []*event.Event
+		for record, err := range reader.Records(0) {
+			if must(t, err); record.Event != nil && record.Event.Finding != nil && record.Amends == nil {
+				news = append(news, record.Event)
+			}
+		}
+		for _, f := range news {
+			if f.GenAI.Tool.Call.ID != "call_m0014" || f.Session.ID != news[0].Session.ID || max(f.Time-news[0].Time, news[0].Time-f.Time) > event.Minute {
+				t.Errorf("%v raised it for call %q of session %s at %s", f.Evidence.Sources, f.GenAI.Tool.Call.ID, f.Session.ID, f.Time)
+			}
+		}
+		if found := s.findings(); len(found) != 1 {
+			t.Errorf("%d findings", len(found))
+		}
+	})
+}

@@ -148,7 +148,7 @@ func raise(out []*event.Event, r *Rule, e *event.Event, chain []mark, memory Mem
 	f.Policy = &event.Policy{ID: r.ID, Name: r.Title, Enforcement: r.Posture, Reason: strings.TrimSpace(r.Emit.Reason)}
 	f.Finding = &event.Finding{Events: slices.Clone(record.Events), RuleVersion: r.Version,
 		Undecided: slices.ContainsFunc(chain, func(m mark) bool { return m.Undecided })}
-	f.Tool.Name = e.Tool.Name
+	f.Tool.Name, f.GenAI.Tool.Call.ID = e.Tool.Name, e.GenAI.Tool.Call.ID
 	if len(e.Command.Command)+len(e.File.Path) <= maxQuote {
 		f.Command.Command, f.File.Path, f.Session.Directory = e.Command.Command, e.File.Path, e.Session.Directory
 	}
