@@ -88,14 +88,14 @@ func TestAMetadataTokenLearnsNothingOfContent(t *testing.T) {
 		if ask(0, sites[0].owner, line) != ask(1, sites[1].owner, line) {
 			differ++
 		}
-		for _, probe := range []string{"search=apples", "path=apples", "path=*"} {
+		for _, probe := range []string{"search=apples", "path=apples", "path=*", "tool=*e*"} {
 			probe = line + map[bool]string{true: "&", false: "?"}[strings.Contains(line, "?")] + probe
 			if answer := ask(0, tokens[0], probe); !strings.HasPrefix(answer, "403 ") {
 				t.Errorf("%s: %s", probe, answer)
 			}
 		}
 	}
-	if want := len(questions()) - 3; differ != want { // all but sessions, choices and tally
+	if want := len(questions()) - 2; differ != want { // all but sessions and tally
 		t.Errorf("the owners' answers differ %d times, not %d", differ, want)
 	}
 	for _, answer := range []string{ask(0, tokens[0], "GET /api/health"), ask(0, sites[0].owner, "GET /metrics"), ask(0, "", "GET /healthz")} {

@@ -41,6 +41,9 @@ func story(text string) (events []*event.Event) {
 			Content: event.Content{Retention: event.Redacted, Hash: text, Bytes: len(text), Redacted: len(text) > 9}, Truncated: len(text) > 9,
 			Evidence: event.Evidence{Sources: event.Plugin},
 		}
+		if action == event.ToolFailed { // a model can make these up
+			e.Tool.Name, e.GenAI.Tool.Call.ID, e.Error.Type = "tell "+text, "call "+text, "no "+text
+		}
 		e.SetText(event.Text{Prompt: text, Messages: event.Said("text", text).Messages, Command: text, Output: text, Diff: text,
 			Arguments: quoted, Result: text, Error: text, Raw: quoted})
 		events = append(events, e)
