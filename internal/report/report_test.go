@@ -149,6 +149,14 @@ func TestADisplayNameCannotImpersonate(t *testing.T) {
 	}
 }
 
+func TestAReadShowsWhatWasRead(t *testing.T) {
+	e := &event.Event{Info: event.Info{Action: event.FileRead}}
+	e.Raw.OpenClaw = []byte(`{"event":{"result":{"content":[{"type":"text","text":"one\ntwo"},{"type":"image"}]}}}`)
+	if got := Passages(e); !slices.Equal(got, []Passage{{"result", "one\ntwo"}}) {
+		t.Errorf("%q", got)
+	}
+}
+
 func TestUsageSaysWhatItLacks(t *testing.T) {
 	l := newTestLedger(t)
 	var events []*event.Event

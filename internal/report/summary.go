@@ -237,6 +237,11 @@ func Passages(e *event.Event) (passages []Passage) {
 	if text.Command != "" && e.Info.Action != event.ToolInvoked {
 		text.Arguments = nil
 	}
+	if e.Info.Action == event.FileRead && text.Result == "" {
+		for _, part := range gjson.GetBytes(text.Raw, "event.result.content.#.text").Array() {
+			text.Result += part.Str
+		}
+	}
 	for _, p := range []Passage{{"prompt", text.Prompt}, {"message", e.GenAI.Output.Text()}, {"command", text.Command},
 		{"arguments", string(text.Arguments)}, {"output", text.Output}, {"diff", text.Diff}, {"result", text.Result}, {"error", text.Error}} {
 		if p.Text != "" {
