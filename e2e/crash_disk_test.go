@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,8 +35,19 @@ func TestFullDisk(t *testing.T) {
 	limit(4096)
 	eventually(t, "a refusal", func() bool { return p.refusal.Load() != nil })
 	h.run("verify")
+	dashboard, _, _ := strings.Cut(h.run("open", "--print"), "#")
+	healthz := func(want int) func() bool {
+		return func() bool {
+			response, err := http.Get(dashboard + "healthz")
+			must(t, err)
+			response.Body.Close()
+			return response.StatusCode == want
+		}
+	}
+	eventually(t, "/healthz to fail", healthz(http.StatusServiceUnavailable))
 	limit(unix.RLIM_INFINITY)
 	p.awaitMore()
+	eventually(t, "/healthz to pass", healthz(http.StatusOK))
 	stop()
 
 	log := recorder.stop()

@@ -82,7 +82,7 @@ func (a *app) startDashboard(ctx context.Context, o recorder.Options, notice str
 	}
 	recording := func(ctx context.Context) bool {
 		status, err := recorder.ReadStatus(ctx, o.Home)
-		return err == nil && status.PID == os.Getpid()
+		return err == nil && status.PID == os.Getpid() && !status.Unwritable
 	}
 	server := web.New(web.Options{
 		Home: o.Home, Settings: settings.Dashboard, Log: o.Log, Notice: notice, Recording: recording,

@@ -96,6 +96,9 @@ func (s *survey) processCheck() check {
 		process.Next = []string{"correct " + s.home.Path(home.SettingsName)}
 	} else if s.recorderErr != nil {
 		process.Result, process.State, process.Detail = resultFailed, "unknown", s.recorderErr.Error()
+	} else if s.recorder.Unwritable {
+		process.Result, process.State = resultFailed, "cannot write the ledger"
+		process.Next = []string{"free some space on the disk that holds " + string(s.home) + ", or see the cause in the recorder's log"}
 	} else if s.recorder.Running {
 		process.Result, process.State = resultOK, "running"
 		process.Detail += fmt.Sprintf("; process %d", s.recorder.PID)

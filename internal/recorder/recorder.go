@@ -54,6 +54,8 @@ type Recorder struct {
 	writer   *ledger.Writer // belongs to the goroutine that empties the queue
 	outage   *outage        // and so does this
 
+	unwritable atomic.Bool // the last commit could not be written
+
 	syncer chan *syncer
 	otlp   otlpService
 	judge  *judge                  // nil unless serving with the policy on

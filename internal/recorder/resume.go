@@ -70,6 +70,7 @@ func (r *Recorder) commit(batches []*ledger.Batch) error {
 		batches = append([]*ledger.Batch{{Entries: []ledger.Entry{entry}}}, batches...)
 	}
 	err := r.writer.Commit(batches...)
+	r.unwritable.Store(ledger.Unwritable(err))
 	if err == nil && r.outage.since != 0 {
 		*r.outage = outage{}
 		r.Log.Info("the ledger can be written again")

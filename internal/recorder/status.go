@@ -19,7 +19,9 @@ type Status struct {
 	Producers []Producer `json:"producers"` // the last seen first
 	Apart     Apart      `json:"apart,omitzero"`
 
-	Policy policy.Summary `json:"policy,omitzero"` // that of the running recorder
+	// These are the running recorder's.
+	Unwritable bool           `json:"unwritable,omitzero"` // it cannot write the ledger
+	Policy     policy.Summary `json:"policy,omitzero"`
 }
 
 // ReadStatus asks the running recorder or, if there is none, reads the ledger.
@@ -59,7 +61,7 @@ func (statusJob) Name() string { return "status" }
 
 func (statusJob) Run(_ context.Context, r *Recorder, report func(Status)) error {
 	status, err := savedStatus(r.Home)
-	status.Running, status.PID = true, os.Getpid()
+	status.Running, status.PID, status.Unwritable = true, os.Getpid(), r.unwritable.Load()
 	if r.judge != nil {
 		status.Policy = r.judge.Summary
 	}

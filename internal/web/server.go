@@ -42,7 +42,7 @@ type Options struct {
 	Names func() (report.People, report.Prices, error)
 	// Checks returns the rows of clawtrail status.
 	Checks func(context.Context) ([]Check, error)
-	// Recording reports whether this process's recorder holds the ledger, and answers.
+	// Recording reports whether this process's recorder holds the ledger, can write it, and answers.
 	Recording func(context.Context) bool
 	// Listening is told the link that signs the owner in.
 	Listening func(link string)
