@@ -91,15 +91,16 @@ func (s *survey) configChecks() []check {
 func (s *survey) processCheck() check {
 	process := check{Section: "recorder", Name: "process", Result: resultInfo, State: "not running",
 		Detail: fmt.Sprintf("%d records in %s", s.recorder.Records, s.home)}
-	if _, err := s.home.Settings(); err != nil {
+	switch _, err := s.home.Settings(); {
+	case err != nil:
 		process.Result, process.State, process.Detail = resultFailed, "bad settings", err.Error()
 		process.Next = []string{"correct " + s.home.Path(home.SettingsName)}
-	} else if s.recorderErr != nil {
+	case s.recorderErr != nil:
 		process.Result, process.State, process.Detail = resultFailed, "unknown", s.recorderErr.Error()
-	} else if s.recorder.Unwritable {
+	case s.recorder.Unwritable:
 		process.Result, process.State = resultFailed, "cannot write the ledger"
 		process.Next = []string{"free some space on the disk that holds " + string(s.home) + ", or see the cause in the recorder's log"}
-	} else if s.recorder.Running {
+	case s.recorder.Running:
 		process.Result, process.State = resultOK, "running"
 		process.Detail += fmt.Sprintf("; process %d", s.recorder.PID)
 	}
