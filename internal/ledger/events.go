@@ -16,7 +16,7 @@ const (
 	firstPage    = 128
 	maxPage      = 4096
 	maxSearchRun = 32768  // a search drops most rows before it reads their events
-	fewEvents    = 20_000 // below this, a scope's events are looked up rather than scanned for
+	fewEvents    = 20_000 // below this, the events of a scope or a path are looked up rather than scanned for
 )
 
 var errStopped = errors.New("stopped")
@@ -139,8 +139,19 @@ func (r *Reader) nextRows(rows []row, q *Query, where filter, toTally bool, limi
 }
 
 func (r *Reader) rowFilter(q *Query) (filter, error) {
-	few, err := r.fewInScope(q)
-	return q.rowFilter(few), err
+	onPaths, pathsErr := r.fewOnPaths(q)
+	inScope, scopeErr := r.fewInScope(q)
+	return q.rowFilter(onPaths, inScope), cmp.Or(pathsErr, scopeErr)
+}
+
+func (r *Reader) fewOnPaths(q *Query) (few bool, err error) {
+	var where filter
+	if where.addPaths(`path`, q.Paths); len(where.terms) == 0 || len(q.IDs)+len(q.Runs) > 0 {
+		return false, nil
+	}
+	err = r.conn.eachOnce(`SELECT count(*) FROM (SELECT 1 FROM events `+where.sql()+` LIMIT ?)`,
+		func(s *sqlite.Stmt) error { few = s.ColumnInt64(0) < fewEvents; return nil }, append(where.args, fewEvents)...)
+	return few, err
 }
 
 func (r *Reader) fewInScope(q *Query) (bool, error) {

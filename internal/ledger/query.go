@@ -77,6 +77,10 @@ func (f *filter) addNames(column string, kind int, term string, values []string)
 	}
 }
 
+func (f *filter) addPaths(column string, paths []string) {
+	f.addNames(column+` != 0 AND `+column, colPath, pathMatch, cleanPaths(paths))
+}
+
 func (f *filter) addScopes(column string, scopes filter) {
 	if len(scopes.terms) > 0 {
 		f.add(column+` IN (SELECT +id FROM scopes `+scopes.sql()+`)`, scopes.args...)
@@ -111,7 +115,7 @@ func (q *Query) filtersRows() bool {
 // rowFilter turns q, but for its search, into SQL. SQLite has no statistics
 // here, so the one index worth using is chosen for it: a + before a column
 // keeps it from any other.
-func (q *Query) rowFilter(fewInScope bool) (f filter) {
+func (q *Query) rowFilter(fewOnPaths, fewInScope bool) (f filter) {
 	indexed := false
 	lead := func(wanted bool) string {
 		if wanted && !indexed {
@@ -131,10 +135,9 @@ func (q *Query) rowFilter(fewInScope bool) (f filter) {
 	f.addNames(lead(len(q.Runs) > 0)+`run`, colRun, `name = ?`, q.Runs)
 	if len(q.Paths) > 0 {
 		var either filter
-		plus := lead(true)
-		for _, column := range []string{`path`, `moved_from`} {
-			either.addNames(plus+column+` != 0 AND `+plus+column, colPath, pathMatch, cleanPaths(q.Paths))
-		}
+		plus := lead(fewOnPaths)
+		either.addPaths(plus+`path`, q.Paths)
+		either.addPaths(plus+`moved_from`, q.Paths)
 		f.add(strings.Join(either.terms, " OR "), either.args...)
 	}
 	f.addScopes(lead(fewInScope)+`scope`, q.scopeFilter())

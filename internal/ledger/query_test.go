@@ -87,7 +87,8 @@ func randomQuery(rng *rand.Rand, events []*event.Event) ledger.Query {
 	}
 	q.Since, q.Until = oneOf(rng, 0, queryTime(rng)), oneOf(rng, 0, 0, queryTime(rng))
 	if rng.IntN(4) == 0 {
-		q.Search = oneOf(rng, "hello w", `"HI" \`, "e\nb", `\n`, "école", "本", "%_", "<b>&", "output", "myapp", "absent")
+		q.Search = oneOf(rng, "hello w", `"HI" \`, "e\nb", `\n`, "école", "本", "%_", "<b>&", "output", "myapp", "absent",
+			"HELLO world", "hollo world", `AY "hi" \ t`)
 	}
 	for range oneOf(rng, 0, 0, 0, 0, 0, 0, 1, 200) {
 		q.IDs = append(q.IDs, oneOf(rng, events...).Info.ID)
@@ -291,6 +292,17 @@ func TestSearchWithMoreHitsThanAPage(t *testing.T) {
 	}
 	r := queryLedger(t, rng, events)
 	checkQuery(t, r, events, ledger.Query{Search: "NEEDLE", Newest: true})
+}
+
+func TestFolderWithTooManyEventsToLookUp(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(5, 8))
+	events := queryEvents(rng, 21_000)
+	for _, e := range events[500:] {
+		e.File.Path = "/busy/notes.md"
+	}
+	events[0].File.Path, events[0].File.PreviousPath = "/quiet/old.md", "/busy/old.md"
+	checkQuery(t, queryLedger(t, rng, events), events, ledger.Query{Paths: []string{"busy"}, Limit: 100})
 }
 
 func TestResolve(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 type search struct {
 	text   []byte
 	quoted []byte // text as it is spelled inside a JSON string
+	clue   []byte // the end of quoted that is quickest to look for
 
 	scanned bitset
 	mu      sync.Mutex
@@ -25,7 +26,21 @@ func newSearch(text string) *search {
 		return nil
 	}
 	quoted, _ := jsontext.AppendQuote(nil, text) // broken UTF-8 is replaced, as it was in the records
-	return &search{text: []byte(text), quoted: quoted[1 : len(quoted)-1]}
+	quoted = quoted[1 : len(quoted)-1]
+	return &search{text: []byte(text), quoted: quoted, clue: clueTo(quoted)}
+}
+
+// clueTo returns text from its rarest character on, since a scan stops wherever it meets the first one.
+func clueTo(text []byte) []byte {
+	const commonFirst, shortest = ` etaoinsrcdl0123456789-_.:,umphfgbywvkxjqz`, 5
+	rarity := func(c byte) int { return bytcase.IndexByte([]byte(commonFirst), c) }
+	start := 0
+	for i := 1; i <= len(text)-shortest && rarity(text[start]) >= 0; i++ {
+		if rarity(text[i]) > rarity(text[start]) {
+			start = i
+		}
+	}
+	return text[start:]
 }
 
 // keep returns the rows whose records hold the text.
@@ -43,7 +58,7 @@ func (s *search) keep(c conn, rows []row) ([]row, error) {
 			s.scanned.set(b.first + n)
 		}
 		pool.unpack(b, func(data []byte, records []record) error {
-			if bytcase.Contains(data, s.quoted) {
+			if bytcase.Contains(data, s.clue) && bytcase.Contains(data, s.quoted) {
 				s.scan(b.first, records)
 			}
 			return nil

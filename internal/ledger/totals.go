@@ -148,17 +148,27 @@ func (r *Reader) Totals(q Query, add func(*Slice)) error {
 	})
 }
 
+// tallyRows meets the rows in order of time, and so holds the cells of one quarter only.
 func (r *Reader) tallyRows(q Query, emit func(cell, Totals)) error {
-	cells := map[cell]*Totals{}
-	defer func() {
+	cells, current := map[cell]*Totals{}, int64(0)
+	flush := func() {
 		for at, t := range cells {
 			emit(at, *t)
 		}
-	}()
+		clear(cells)
+	}
+	defer flush()
+	count := func(next *row) {
+		if at := next[colTime] / quarter; at != current {
+			flush()
+			current = at
+		}
+		tally(cells, next, 1)
+	}
 	if q.Search != "" {
 		return r.eachPage(q, true, func(rows []row) error {
 			for i := range rows {
-				tally(cells, &rows[i], 1)
+				count(&rows[i])
 			}
 			return nil
 		}, nil)
@@ -167,10 +177,10 @@ func (r *Reader) tallyRows(q Query, emit func(cell, Totals)) error {
 	if err != nil {
 		return err
 	}
-	return r.conn.eachOnce(`SELECT `+tallyColumns+` FROM events `+where.sql(), func(s *sqlite.Stmt) error {
+	return r.conn.eachOnce(`SELECT `+tallyColumns+` FROM events `+where.sql()+` ORDER BY time`, func(s *sqlite.Stmt) error {
 		var next row
 		next.scanTally(s)
-		tally(cells, &next, 1)
+		count(&next)
 		return nil
 	}, where.args...)
 }
