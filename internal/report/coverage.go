@@ -154,13 +154,13 @@ var unsupportedNotes = map[event.Signal]string{
 
 // CoverageByDay covers what matches q for each day that has actions or gaps, oldest first, and in all.
 func (v *View) CoverageByDay(q ledger.Query) (days []*Coverage, total *Coverage, err error) {
-	total, byDay, byQuarter := new(Coverage), map[string]*Coverage{}, map[event.Time]*Coverage{}
+	total, byDay := new(Coverage), map[int]*Coverage{}
 	dayOf := func(t event.Time) *Coverage {
 		local := v.Local(t)
-		day := local.Format(time.DateOnly)
+		day := local.Year()*1000 + local.YearDay()
 		if byDay[day] == nil {
 			next := time.Date(local.Year(), local.Month(), local.Day()+1, 0, 0, 0, 0, time.UTC)
-			byDay[day] = &Coverage{Day: day, from: event.At(midnight(local, local.Location())), to: event.At(midnight(next, local.Location()))}
+			byDay[day] = &Coverage{Day: local.Format(time.DateOnly), from: event.At(midnight(local, local.Location())), to: event.At(midnight(next, local.Location()))}
 		}
 		return byDay[day]
 	}
@@ -170,10 +170,7 @@ func (v *View) CoverageByDay(q ledger.Query) (days []*Coverage, total *Coverage,
 			troubled = append(troubled, s.Start)
 		}
 		if s.Actions > 0 {
-			if byQuarter[s.Start] == nil {
-				byQuarter[s.Start] = dayOf(s.Start)
-			}
-			byQuarter[s.Start].add(s)
+			dayOf(s.Start).add(s)
 			total.add(s)
 		}
 	})

@@ -92,6 +92,13 @@ type scopeTally struct {
 	points []point
 }
 
+// A contender is a share before it is ranked.
+type contender struct {
+	Share
+	latest *ledger.Slice // the last to name its sender
+	listed bool
+}
+
 // Tally sums what matches q, in one pass over the totals.
 func (v *View) Tally(q ledger.Query, o TallyOptions) (*Tally, error) {
 	if i := slices.IndexFunc(o.By, isPeriod); i >= 0 {
@@ -101,13 +108,14 @@ func (v *View) Tally(q ledger.Query, o TallyOptions) (*Tally, error) {
 	} else if !slices.Contains(Grains, o.Grain) {
 		return nil, badInput("unknown grain %q: choose from %s", o.Grain, strings.Join(Grains, ", "))
 	}
-	scopes := map[*ledger.Scope]*scopeTally{}
+	var scopes []*scopeTally
+	byScope := map[*ledger.Scope]*scopeTally{}
 	first, last := event.At(v.Now), event.At(v.Now)
 	err := v.Totals(q, func(s *ledger.Slice) {
-		sum := scopes[s.Scope]
+		sum := byScope[s.Scope]
 		if sum == nil {
 			sum = &scopeTally{Slice: ledger.Slice{Scope: s.Scope}}
-			scopes[s.Scope] = sum
+			scopes, byScope[s.Scope] = append(scopes, sum), sum
 		}
 		sum.Add(&s.Totals)
 		sum.Start, first, last = max(sum.Start, s.Start), min(first, s.Start), max(last, s.Start)
@@ -156,31 +164,32 @@ func counts(s *ledger.Slice, measure string) bool {
 	return measure == "events" || s.Calls+s.Remainders+s.Compactions > 0
 }
 
-func (v *View) rank(scopes map[*ledger.Scope]*scopeTally, dimension string, o TallyOptions) *Ranking {
-	shares, latest, listed := map[string]*Share{}, map[*Share]*ledger.Slice{}, map[*Share]bool{}
-	for scope, sum := range scopes {
-		value := v.valueOf(&sum.Slice, dimension)
+func (v *View) rank(scopes []*scopeTally, dimension string, o TallyOptions) *Ranking {
+	shares := map[string]*contender{}
+	for _, sum := range scopes {
+		scope, value := sum.Scope, v.valueOf(&sum.Slice, dimension)
 		share := shares[value]
 		if share == nil {
-			share = &Share{Value: value}
+			share = &contender{Share: Share{Value: value}}
 			shares[value] = share
 		}
 		share.add(&sum.Slice, v.Prices)
-		share.Last, listed[share] = max(share.Last, sum.Start), listed[share] || counts(&sum.Slice, o.Measure)
-		if known := latest[share]; known == nil || known.Scope.SenderName == "" ||
+		share.Last, share.listed = max(share.Last, sum.Start), share.listed || counts(&sum.Slice, o.Measure)
+		if known := share.latest; known == nil || known.Scope.SenderName == "" ||
 			scope.SenderName != "" && cmp.Or(cmp.Compare(sum.Start, known.Start), cmp.Compare(scope.SenderName, known.Scope.SenderName)) > 0 {
-			latest[share] = &sum.Slice
+			share.latest = &sum.Slice
 		}
 	}
-	maps.DeleteFunc(shares, func(_ string, share *Share) bool { return !listed[share] })
-	ranked := slices.SortedFunc(maps.Values(shares), func(a, b *Share) int {
+	maps.DeleteFunc(shares, func(_ string, share *contender) bool { return !share.listed })
+	ranked := slices.SortedFunc(maps.Values(shares), func(a, b *contender) int {
 		return cmp.Or(cmp.Compare(b.measure(o.Measure), a.measure(o.Measure)), cmp.Compare(b.Usage.Tokens, a.Usage.Tokens), cmp.Compare(a.Value, b.Value))
 	})
-	ranked = ranked[:min(len(ranked), o.Top)]
-	for _, share := range ranked {
-		v.label(share, dimension, latest[share].Scope)
+	ranking := &Ranking{Count: len(shares)}
+	for _, share := range ranked[:min(len(ranked), o.Top)] {
+		v.label(&share.Share, dimension, share.latest.Scope)
+		ranking.Shares = append(ranking.Shares, &share.Share)
 	}
-	return &Ranking{ranked, len(shares)}
+	return ranking
 }
 
 // label names a share, and finds the filter that selects it.
