@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/charlievieth/strcase/bytcase"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,9 +14,8 @@ import (
 
 // A search looks for text in the records themselves, a block at a time and each block once.
 type search struct {
-	text   []byte
-	quoted []byte // text as it is spelled inside a JSON string
-	clue   []byte // the end of quoted that is quickest to look for
+	text       []byte
+	head, tail []byte // text as it is spelled inside a JSON string, split before its rarest character
 
 	scanned bitset
 	mu      sync.Mutex
@@ -27,20 +28,31 @@ func newSearch(text string) *search {
 	}
 	quoted, _ := jsontext.AppendQuote(nil, text) // broken UTF-8 is replaced, as it was in the records
 	quoted = quoted[1 : len(quoted)-1]
-	return &search{text: []byte(text), quoted: quoted, clue: clueTo(quoted)}
+	at := rarest(quoted)
+	return &search{text: []byte(text), head: quoted[:at], tail: quoted[at:]}
 }
 
-// clueTo returns text from its rarest character on, since a scan stops wherever it meets the first one.
-func clueTo(text []byte) []byte {
-	const commonFirst, shortest = ` etaoinsrcdl0123456789-_.:,umphfgbywvkxjqz`, 5
-	rarity := func(c byte) int { return bytcase.IndexByte([]byte(commonFirst), c) }
-	start := 0
-	for i := 1; i <= len(text)-shortest && rarity(text[start]) >= 0; i++ {
-		if rarity(text[i]) > rarity(text[start]) {
-			start = i
+// rarest returns the place of the ASCII character in text that is quickest to scan for.
+func rarest(text []byte) (at int) {
+	// S and k are slow since each has a third form, outside ASCII.
+	const slowFirst = `sk"\ etaoinrcdl0123456789-_.:,umphfgbywvxjqz`
+	speed := func(c byte) int { return strings.IndexRune(slowFirst, unicode.ToLower(rune(c))) }
+	for i := 1; i < len(text) && speed(text[at]) >= 0; i++ {
+		if speed(text[i]) > speed(text[at]) {
+			at = i
 		}
 	}
-	return text[start:]
+	return at
+}
+
+// cut returns what follows the first occurrence of the quoted text in data.
+func (s *search) cut(data []byte) (rest []byte, found bool) {
+	for at := 0; ; at++ {
+		skipped, rest, found := bytcase.Cut(data[at:], s.tail)
+		if at += len(skipped); !found || bytcase.HasSuffix(data[:at], s.head) {
+			return rest, found
+		}
+	}
 }
 
 // keep returns the rows whose records hold the text.
@@ -58,7 +70,7 @@ func (s *search) keep(c conn, rows []row) ([]row, error) {
 			s.scanned.set(b.first + n)
 		}
 		pool.unpack(b, func(data []byte, records []record) error {
-			if bytcase.Contains(data, s.clue) && bytcase.Contains(data, s.quoted) {
+			if _, found := s.cut(data); found {
 				s.scan(b.first, records)
 			}
 			return nil
@@ -84,7 +96,7 @@ func (s *search) scan(first int64, records []record) {
 func (s *search) inValues(data []byte) bool {
 	// A word such as "output" is a name in every record, and those need no parsing.
 	for rest, found := data, false; ; {
-		if _, rest, found = bytcase.Cut(rest, s.quoted); !found {
+		if rest, found = s.cut(rest); !found {
 			return false
 		} else if !bytes.HasPrefix(bytes.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz_"), []byte(`":`)) {
 			break
