@@ -11,7 +11,7 @@ const (
 	maxChores = 4096 // for one session
 	// A live sighting has no stored twin if its transcript has been read this far past it.
 	chorePatience = event.Hour
-	// OpenClaw keeps approvals for 30 days.
+	// OpenClaw keeps approvals for 30 days, so an answer this much older than the latest has none left to match.
 	answerPatience = 31 * event.Day
 	// A tool's hook and its stored result lie within this of each other.
 	hookLag   = event.Second
@@ -121,7 +121,7 @@ func (c *Correlator) Settle(session string, history History, through event.Time)
 		if ch.At > through {
 			left = append(left, ch)
 			c.wakeAt(session, ch.At)
-		} else if !s.try(&ch, through) && !s.hopeless(&ch, through) {
+		} else if !s.try(&ch, through) && !s.hopeless(&ch) {
 			left = append(left, ch)
 		}
 	}
@@ -140,9 +140,9 @@ type settling struct {
 }
 
 // hopeless reports whether no store can still answer ch.
-func (s *settling) hopeless(ch *chore, through event.Time) bool {
+func (s *settling) hopeless(ch *chore) bool {
 	if ch.Kind == findApproval {
-		return through-ch.At > answerPatience
+		return s.chores[len(s.chores)-1].At-ch.At > answerPatience
 	}
 	return ch.Source != event.Poll && s.readTo()-ch.At > chorePatience
 }

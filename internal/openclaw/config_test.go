@@ -73,7 +73,7 @@ func FuzzJSON5(f *testing.F) {
 func TestConfigIncludesAndVariables(t *testing.T) {
 	_, config, err := readTestConfig(t, map[string]string{
 		testConfigPath: `{
-			$include: ['sub/a.json5', '../shared/b.json5'],
+			$include: ['sub/a.json5', '../common/b.json5'],
 			plugins: {deny: ['own'], enabled: true},
 			env: {vars: {A: 'block', B: 'block', C: 'block'}},
 			session: {store: '${A} ${B} ${C} ${UNSET} $${A} ${lower}', identityLinks: {ann: ['telegram:1']}},
@@ -81,8 +81,8 @@ func TestConfigIncludesAndVariables(t *testing.T) {
 		".openclaw/.env":        "A=file\r\nB='file'\r\n",
 		".openclaw/sub/a.json5": `{plugins: {enabled: false, deny: [' A '], entries: {$include: 'c.json5'}}}`,
 		".openclaw/sub/c.json5": `{Mine: {enabled: true}}`,
-		"shared/b.json5":        `{plugins: {deny: ['b'], entries: {Mine: {hooks: {allowConversationAccess: false}}}}}`,
-	}, "OPENCLAW_INCLUDE_ROOTS=~/shared", "A=process")
+		"common/b.json5":        `{plugins: {deny: ['b'], entries: {Mine: {hooks: {allowConversationAccess: false}}}}}`,
+	}, "OPENCLAW_INCLUDE_ROOTS=~/common", "A=process")
 	if err != nil {
 		t.Fatal(err)
 	}
