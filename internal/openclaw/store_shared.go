@@ -241,6 +241,7 @@ type auditTrail struct {
 	latest map[string]*auditedRun // by session
 	next   int64                  // behind the last row from before the pass began
 	check  string                 // that row's time
+	newest event.Time             // of any row
 	late   bool                   // a later row has been seen
 }
 
@@ -248,6 +249,9 @@ func (t *auditTrail) add(s *sqlite.Stmt) {
 	sequence, at, action, id := s.ColumnInt64(0), event.Time(s.ColumnInt64(1)), s.ColumnText(2), s.ColumnText(7)
 	if t.late = t.late || t.reader.isLate(at); !t.late && sequence >= t.next {
 		t.next, t.check = sequence+1, s.ColumnText(1)
+	}
+	if !t.late {
+		t.newest = max(t.newest, at)
 	}
 	run, outcome := t.open[id], cmp.Or(auditOutcomes[s.ColumnText(3)], event.OutcomeUnknown)
 	switch {
@@ -294,7 +298,7 @@ func (t *auditTrail) finish() {
 			r.spans[session] = append(r.spans[session], Span{run.ID, run.Started, run.Ended})
 			r.keepRunsFrom = min(r.keepRunsFrom, run.Started-promptLead)
 		}
-		alive := run.Ended == 0 && t.latest[session] == run && r.start-run.Started < longestRun
+		alive := run.Ended == 0 && t.latest[session] == run && t.newest-run.Started < longestRun
 		if at.OpenRuns == 0 && run.first < t.next && (alive || run.last >= t.next) {
 			at.OpenRuns = run.first
 		}
