@@ -7,11 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clawtrail/clawtrail/e2e/truth"
 )
 
-// BenchmarkGatewayTurn times a turn with one command, from the chat message to the bot's reply.
+// BenchmarkGatewayTurn times a turn with one command, from the chat message to the last model call,
+// since OpenClaw paces its replies to Telegram. The processor time is the gateway's, over the whole turn.
 //
 //	go test -tags e2e ./e2e -run '^$' -bench GatewayTurn -benchtime 1x -timeout 20m
 func BenchmarkGatewayTurn(b *testing.B) {
@@ -22,18 +24,25 @@ func BenchmarkGatewayTurn(b *testing.B) {
 			commands    int
 		}{{"without", `{"enabled": false}`, 0}, {"with", "", warmUp + timed}} {
 			b.Run(version+"/"+plugin.name, func(b *testing.B) {
-				var ms []float64
+				var ms, cpu []float64
 				for b.Loop() {
 					h := newHost(b)
 					account := truth.Load(b, h.play(play{version: version, scenario: "turns", entry: plugin.entry, args: []string{"--rounds", strconv.Itoa(warmUp + timed)}}))
-					for _, step := range account.Steps[warmUp:] {
-						ms = append(ms, step.MS)
+					answered := map[string]time.Time{}
+					for _, call := range account.ModelCalls {
+						answered[call.Step] = call.Time
+					}
+					for i, step := range account.Steps[warmUp:] {
+						ms = append(ms, float64(answered[step.ID].Sub(step.Started).Milliseconds()))
+						cpu = append(cpu, step.CPUMS-account.Steps[warmUp+i-1].CPUMS)
 					}
 					if out, _, _ := h.try("events", "--json", "--action", "command.executed"); strings.Count(out, "\n") != plugin.commands {
 						b.Fatalf("want %d commands on record, got:\n%s", plugin.commands, out)
 					}
 				}
 				slices.Sort(ms)
+				slices.Sort(cpu)
+				b.ReportMetric(cpu[len(cpu)/2], "p50-cpu-ms/turn")
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(ms[len(ms)/4], "p25-ms/turn")
 				b.ReportMetric(ms[len(ms)/2], "p50-ms/turn")

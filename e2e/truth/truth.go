@@ -36,7 +36,7 @@ type Step struct {
 	Text      string    `json:"text"`
 	Error     string    `json:"error"`
 	Started   time.Time `json:"started"`
-	MS        float64   `json:"ms"`
+	CPUMS     float64   `json:"cpuMs"` // the gateway's, from its start to this step's end
 	Interject *Step     `json:"interject"`
 	Approval  *struct {
 		ID       string `json:"id"`
@@ -47,11 +47,12 @@ type Step struct {
 
 // ModelCall is one answer of the scripted model.
 type ModelCall struct {
-	Step       string `json:"step"`
-	Model      string `json:"model"`
-	Status     int    `json:"status"`
-	ResponseID string `json:"responseId"`
-	Text       string `json:"text"`
+	Time       time.Time `json:"time"`
+	Step       string    `json:"step"`
+	Model      string    `json:"model"`
+	Status     int       `json:"status"`
+	ResponseID string    `json:"responseId"`
+	Text       string    `json:"text"`
 	Usage      struct {
 		Prompt     int64 `json:"prompt"`
 		Completion int64 `json:"completion"`
