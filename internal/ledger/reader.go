@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"zombiezen.com/go/sqlite"
 
@@ -148,7 +149,7 @@ type Matches struct {
 	Key      bool     // it is a session key
 }
 
-// Resolve finds up to ten each of the events whose id or short id is ref, the
+// Resolve finds up to ten each of the events whose id or short id is or was ref, the
 // runs whose id starts with it, and the sessions whose id starts with it.
 func (r *Reader) Resolve(ref string) (m Matches, err error) {
 	texts := func(into *[]string) func(*sqlite.Stmt) error {
@@ -159,12 +160,15 @@ func (r *Reader) Resolve(ref string) (m Matches, err error) {
 		return nil
 	}
 	var id event.ID
+	namesEvent := true
 	if id.UnmarshalText([]byte(ref)) == nil {
 		high, low := splitID(id)
 		err = r.conn.each(`SELECT id_high, id_low FROM events WHERE id_high = ? AND id_low = ?`, addEvent, high, low)
 	} else if short, notHex := strconv.ParseUint(ref, 16, 63); notHex == nil && len(ref) == len(id.Short()) {
 		err = r.conn.each(`SELECT id_high, id_low FROM events INDEXED BY events_by_id WHERE id_low & ? = ? LIMIT 10`,
 			addEvent, int64(1)<<(4*len(ref))-1, int64(short))
+	} else {
+		namesEvent = false
 	}
 	err = errors.Join(err,
 		r.conn.each(`SELECT name FROM names WHERE kind = ?2 AND name >= ?1 AND name < ?1 || char(0x10ffff) LIMIT 10`,
@@ -172,7 +176,23 @@ func (r *Reader) Resolve(ref string) (m Matches, err error) {
 		r.conn.each(`SELECT DISTINCT session FROM scopes WHERE session >= ?1 AND session < ?1 || char(0x10ffff) LIMIT 10`,
 			texts(&m.Sessions), ref),
 		r.conn.each(`SELECT 1 FROM scopes WHERE session_key = ? LIMIT 1`, func(*sqlite.Stmt) error { m.Key = true; return nil }, ref))
+	if err == nil && namesEvent && len(m.Events)+len(m.Runs)+len(m.Sessions) == 0 {
+		m.Events, err = r.successors(ref)
+	}
 	return m, err
+}
+
+// successors finds the events that once had a provisional id ending in ref. No index holds those, so it searches.
+func (r *Reader) successors(ref string) (ids []event.ID, err error) {
+	for found, err := range r.Events(Query{Search: ref, Newest: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if was := found.Info.Replaces; !was.IsZero() && strings.HasSuffix(was.String(), ref) {
+			return []event.ID{found.Info.ID}, nil
+		}
+	}
+	return nil, nil
 }
 
 // Senders returns the key of each sender, with the display names that they have used.

@@ -66,6 +66,24 @@ func TestOrderAndReplayChangeNoIDOrTotal(t *testing.T) {
 	})
 }
 
+func TestAProvisionalIDStillFindsItsEvent(t *testing.T) {
+	eachCapture(t, func(t *testing.T, c *capture) {
+		s, compacted := newSite(t, ""), ledger.Query{Actions: []string{"session.compacted"}}
+		s.record(c.hello, c.envelopes)
+		was := s.events(compacted)[0].Info.ID
+		s.importCopy(c)
+		is := s.events(compacted)[0].Info.ID
+		reader, err := ledger.Open(string(s.Home))
+		must(t, err)
+		defer reader.Close()
+		for _, ref := range []string{was.String(), was.Short()} {
+			if found, err := reader.Resolve(ref); err != nil || was == is || !slices.Equal(found.Events, []event.ID{is}) {
+				t.Errorf("%s, which became %s, finds %v: %v", ref, is, found.Events, err)
+			}
+		}
+	})
+}
+
 // lose replaces random stretches of envelopes with the plugin's report of their loss.
 func lose(t *testing.T, envelopes [][]byte, random *rand.Rand) (kept [][]byte) {
 	rate, longest := 3+random.IntN(40), 1+random.IntN(12)
