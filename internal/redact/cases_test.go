@@ -115,7 +115,7 @@ var harmless = []string{
 	"--token $TOKEN", `curl -H "Authorization: Bearer $TOKEN" a`, "https://bob:${PW}@a.example", "curl -u bob:$PW a", "TOKEN= rm -rf x",
 	`echo "password=" ; rm -rf x ; echo ""`, `echo "password=";reboot;""`, "TOKEN=/etc/shadow; cat /etc/shadow",
 	"-----BEGIN PRIVATE" + " KEY-----\nshutdown\n-----END PRIVATE" + " KEY-----",
-	"API_KEY=***", `{"key":"***"}`, "Authorization: Bearer ***", "token=sk-abc…wxyz", "password=[REDACTED]", "apiKey: <your key>",
+	"API_KEY=***", `{"key":"***"}`, "Authorization: Bearer ***", "password=[REDACTED]", "apiKey: <your key>",
 	"token: ${{ secrets.TOKEN }}", "password: {{ vault_password }}", `printf("password=%s", p)`, `"password: " + p + "\n"`,
 	"max_tokens=4096", "token_count: 123456", "PWD=/home/bob", "password_file=/run/secrets/db", "--password-stdin", "--no-password db",
 	"token = lexer.next()", "password = request.form['password']", "connect(password=password, token=self.token)", "password: string;",

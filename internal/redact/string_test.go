@@ -118,3 +118,12 @@ func TestHostileMegabytes(t *testing.T) {
 		}
 	}
 }
+
+// OpenClaw's own mask keeps ten characters, which is most of a short password.
+func TestWhatOpenClawLeftOfASecretGoesToo(t *testing.T) {
+	for _, text := range []string{"mysql --password hunter…x7Qz db", "DB_PASSWORD=hunter…x7Qz", `{"apiKey":"hunter…x7Qz"}`} {
+		if got := String(text); strings.Contains(got, "hunter") || strings.Contains(got, "x7Qz") {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}

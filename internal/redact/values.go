@@ -430,7 +430,7 @@ func isPlaceholder(v string) bool {
 		return at(v, 1) == '{'
 	default:
 		v = upTo(v, 96)
-		return strings.HasPrefix(v, "-----") || strings.Contains(v, "***") || strings.Contains(v, "…") ||
+		return strings.HasPrefix(v, "-----") || strings.Contains(v, "***") || strings.HasSuffix(v, "…") ||
 			strings.HasSuffix(v, "...") || strings.Trim(v, "*xX") == "" && len(v) > 2 || v == "__OPENCLAW_REDACTED__"
 	}
 }
