@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 
 // answerTime runs from the asking. The plugin waits a little longer, and under 2 s.
 const answerTime = 1900 * time.Millisecond
+
+// policyHeap is the size from which the heap is collected as often as need be.
+const policyHeap = 192 << 20
 
 // A judge answers the plugin's questions. It takes no lock of the ledger's and records nothing:
 // the plugin, which alone knows what became of an answer, reports that among its envelopes.
@@ -45,6 +49,9 @@ func (r *Recorder) startPolicy() error {
 	for _, problem := range p.Problems {
 		r.Log.Error("the policy is incomplete", "error", problem)
 	}
+	// A decision that meets a collection is the slow one in a hundred, so a small heap is collected less often.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(policyHeap)
 	r.judge = &judge{Policy: p, budget: newBudget()}
 	return nil
 }
