@@ -134,8 +134,8 @@ func (s *Session) storedTurn(run Run, at event.Time) *turn {
 		t.Turn.ID = cmp.Or(t.Turn.ID, run.ID)
 		return t
 	}
-	if len(s.Pending) > 0 {
-		at = s.Pending[len(s.Pending)-1].At
+	if n := len(s.Pending); n > 0 && at-s.Pending[n-1].At <= promptPatience {
+		at = s.Pending[n-1].At
 	}
 	s.begin(at)
 	t = s.newTurn(run, at)
