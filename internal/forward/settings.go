@@ -105,14 +105,19 @@ func (s *Destinations) Complete() error {
 	return nil
 }
 
-func (c *Config) kind() (*kind, error) {
-	var names []string
-	for i := range kinds {
-		if names = append(names, kinds[i].name); kinds[i].name == c.Type {
-			return &kinds[i], nil
-		}
+// Types lists the types of sink.
+func Types() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.name)
 	}
-	return nil, fmt.Errorf("type must be one of %s, not %q", strings.Join(names, ", "), c.Type)
+	return names
+}
+
+func (c *Config) kind() (*kind, error) {
+	if i := slices.Index(Types(), c.Type); i >= 0 {
+		return &kinds[i], nil
+	}
+	return nil, fmt.Errorf("type must be one of %s, not %q", strings.Join(Types(), ", "), c.Type)
 }
 
 func (c *Config) complete() error {

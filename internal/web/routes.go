@@ -31,17 +31,27 @@ var views = []string{"/", "/activity", "/sessions", "/session", "/run", "/people
 // A system's own table of types can be wrong, and a browser then refuses a module.
 var contentTypes = map[string]string{".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
 
+// Routes returns what s serves, by pattern.
+func (s *Server) Routes() map[string]http.Handler {
+	routes := map[string]http.Handler{
+		"GET /":           http.HandlerFunc(serveFile),
+		"GET /healthz":    http.HandlerFunc(s.healthz),
+		"GET /metrics":    s.signedIn(s.metrics),
+		"GET /api/health": s.signedIn(s.health),
+		"GET /api/export": s.signedIn(s.export),
+		"POST /api/chart": s.signedIn(s.chart),
+	}
+	for path, a := range answers {
+		routes["GET /api/"+path] = s.signedIn(func(r *request) error { return s.answer(r, a) })
+	}
+	return routes
+}
+
 func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /", serveFile)
-	mux.HandleFunc("GET /healthz", s.healthz)
-	mux.Handle("GET /metrics", s.signedIn(s.metrics))
 	mux.Handle("GET /api/", s.signedIn(func(*request) error { return &report.NotFoundError{Reason: "the API has no such path"} }))
-	mux.Handle("GET /api/health", s.signedIn(s.health))
-	mux.Handle("GET /api/export", s.signedIn(s.export))
-	mux.Handle("POST /api/chart", s.signedIn(s.chart))
-	for path, a := range answers {
-		mux.Handle("GET /api/"+path, s.signedIn(func(r *request) error { return s.answer(r, a) }))
+	for pattern, handler := range s.Routes() {
+		mux.Handle(pattern, handler)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
