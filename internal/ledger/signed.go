@@ -75,6 +75,8 @@ func (s *signedRecords) at(pos int64) (record, error) {
 		return record{}, damaged(nowhere, "the index lists an event that no record holds")
 	} else if pos >= s.tail.first {
 		return s.tail.at(pos)
+	} else if err := s.tail.catchUp(s.records.conn, 0); err != nil {
+		return record{}, err
 	}
 	r, err := s.records.at(pos)
 	if err != nil || r.header.erased {

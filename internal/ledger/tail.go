@@ -10,7 +10,9 @@ type tail struct {
 	ends  []int // where each record ends in data
 	saved int   // how many of the records the database has
 
-	packed []byte // scratch
+	// Up to ahead sealed blocks may be missing from the database, while they are being compressed.
+	ahead   int
+	sealing []chan block
 }
 
 func (t *tail) load(c conn, size int64) error {
@@ -78,8 +80,29 @@ func (t *tail) seal(c conn) error {
 			return err
 		}
 	}
-	t.packed = compressor().EncodeAll(t.data, t.packed[:0])
-	b := block{t.first, int64(len(t.ends)), sealed, t.packed}
-	t.first, t.data, t.ends, t.saved = b.end(), t.data[:0], t.ends[:0], 0
-	return c.putBlock(b)
+	b, done := block{t.first, int64(len(t.ends)), sealed, t.data}, make(chan block, 1)
+	t.first, t.data, t.ends, t.saved = b.end(), takeBuffer(), t.ends[:0], 0
+	go func() {
+		plain := b.data
+		b.data = compressor().EncodeAll(plain, takeBuffer())
+		blockBuffers.Put(&plain)
+		done <- b
+	}()
+	t.sealing = append(t.sealing, done)
+	return t.catchUp(c, t.ahead)
 }
+
+// catchUp writes the sealed blocks that the database lacks, but for the latest few.
+func (t *tail) catchUp(c conn, but int) error {
+	for len(t.sealing) > but {
+		b := <-t.sealing[0]
+		t.sealing = t.sealing[1:]
+		if err := c.putBlock(b); err != nil {
+			return err
+		}
+		blockBuffers.Put(&b.data)
+	}
+	return nil
+}
+
+func takeBuffer() []byte { return (*blockBuffers.Get().(*[]byte))[:0] }

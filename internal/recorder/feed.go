@@ -1,15 +1,13 @@
 package recorder
 
 import (
-	"errors"
-
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
 const (
-	queueLength = 2      // groups waiting for the writer; past that, feeds wait
+	queueLength = 4      // groups waiting for the writer; past that, feeds wait
 	maxCached   = 10_000 // values of the correlator's state held in memory
 )
 
@@ -18,6 +16,7 @@ type group struct {
 	era   int64
 	batch ledger.Batch
 	then  func(error)
+	hurry chan<- struct{}
 
 	ready chan struct{} // closed once the batch is encoded
 	done  chan struct{} // closed once it is committed or has failed
@@ -63,7 +62,7 @@ func (f *Feed) do(step func(*correlate.Correlator), then func(error)) error {
 	if len(out.Events)+len(out.State) == 0 && then == nil {
 		return nil
 	}
-	g := &group{era: f.era, then: then, batch: ledger.Batch{State: out.State}, ready: make(chan struct{}), done: make(chan struct{})}
+	g := &group{era: f.era, then: then, hurry: r.hurry, batch: ledger.Batch{State: out.State}, ready: make(chan struct{}), done: make(chan struct{})}
 	go r.prepare(g, out.Events, f.Version)
 	f.last, r.last = g, g
 	r.queue <- g
@@ -76,6 +75,15 @@ func (f *Feed) Wait() error { return f.last.wait() }
 func (g *group) wait() error {
 	if g == nil {
 		return nil
+	}
+	select {
+	case <-g.done:
+		return g.err
+	default:
+	}
+	select {
+	case g.hurry <- struct{}{}:
+	default: // the writer has yet to hear the last request
 	}
 	<-g.done
 	return g.err
@@ -138,38 +146,4 @@ func (r *Recorder) withWriter(task func(*ledger.Writer) error) error {
 	_ = r.last.wait() // its feed hears of a failure
 	r.correlator = nil
 	return task(r.writer)
-}
-
-// write commits the queue, as many groups at a time as are waiting.
-func (r *Recorder) write() {
-	defer close(r.stopped)
-	for first := range r.queue {
-		groups := []*group{first}
-		for range len(r.queue) {
-			groups = append(groups, <-r.queue)
-		}
-		era := r.failures.Load()
-		var batches []*ledger.Batch
-		var err error
-		for _, g := range groups {
-			if <-g.ready; g.era == era {
-				batches, err = append(batches, &g.batch), errors.Join(err, g.err)
-			}
-		}
-		if err == nil && len(batches) > 0 {
-			err = r.commit(batches)
-		}
-		if err != nil {
-			r.fail(err)
-		}
-		for _, g := range groups {
-			if g.batch, g.err = (ledger.Batch{}), err; g.era != era {
-				g.err = r.voided()
-			}
-			if g.then != nil {
-				g.then(g.err)
-			}
-			close(g.done)
-		}
-	}
 }

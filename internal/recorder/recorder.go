@@ -50,6 +50,7 @@ type Recorder struct {
 	failures atomic.Int64
 	failure  atomic.Pointer[error] // the latest
 	queue    chan *group
+	hurry    chan struct{} // somebody waits for a commit
 	stopped  chan struct{}
 	writer   *ledger.Writer // belongs to the goroutine that empties the queue
 	outage   *outage        // and so does this
@@ -82,7 +83,7 @@ func Open(o Options) (*Recorder, error) {
 		Options: o, settings: settings, reader: reader, writer: writer,
 		redactor: redact.New(settings.Settings, writer.HashKey()),
 		endpoint: event.Endpoint{Hostname: hostname, OS: runtime.GOOS},
-		queue:    make(chan *group, queueLength), stopped: make(chan struct{}), syncer: newSyncer(),
+		queue:    make(chan *group, queueLength), hurry: make(chan struct{}, 1), stopped: make(chan struct{}), syncer: newSyncer(),
 	}
 	r.outage, writer.FilterState = new(outage), forget
 	go r.write()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/clawtrail/clawtrail/internal/event"
@@ -56,7 +57,7 @@ func (down *outage) begin(o Options, cause error) {
 }
 
 // commit writes batches, behind the record of an outage that this ends.
-func (r *Recorder) commit(batches []*ledger.Batch) error {
+func (r *Recorder) commit(batches iter.Seq2[*ledger.Batch, error]) error {
 	if r.outage.since != 0 {
 		now := event.Now()
 		e := ownEvent(event.Gap, now, "unwritable")
@@ -67,9 +68,14 @@ func (r *Recorder) commit(batches []*ledger.Batch) error {
 		if err != nil {
 			return err
 		}
-		batches = append([]*ledger.Batch{{Entries: []ledger.Entry{entry}}}, batches...)
+		held := batches
+		batches = func(yield func(*ledger.Batch, error) bool) {
+			if yield(&ledger.Batch{Entries: []ledger.Entry{entry}}, nil) {
+				held(yield)
+			}
+		}
 	}
-	err := r.writer.Commit(batches...)
+	err := r.writer.CommitAll(batches)
 	r.unwritable.Store(ledger.Unwritable(err))
 	if err == nil && r.outage.since != 0 {
 		*r.outage = outage{}
