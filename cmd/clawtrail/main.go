@@ -105,6 +105,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.restoreCommand(),
 		a.reindexCommand(),
 	)
+	root.AddCommand(versionCommand())
 	return root
 }
 

@@ -6,10 +6,13 @@ import (
 	"strings"
 )
 
+// SchemaVersion is that of an event as JSON.
+const SchemaVersion = "1.0"
+
 // Complete fills in the fields that are constant or repeat another field.
 // The ledger stores events without them and completes each one that it reads.
 func (e *Event) Complete() {
-	e.Vendor, e.Product, e.SchemaVersion = "clawtrail", "clawtrail", "1.0"
+	e.Vendor, e.Product, e.SchemaVersion = "clawtrail", "clawtrail", SchemaVersion
 	e.Info.Kind, e.Info.Category = "agent_runtime", e.Info.Action.Category()
 	e.Severity = cmp.Or(e.Severity, SeverityInfo)
 	e.Harness.Name, e.Harness.Method = "openclaw_gateway", e.Evidence.Sources.String()

@@ -17,9 +17,11 @@ import (
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
+// FormatVersion is that of an envelope.
+const FormatVersion = 1
+
 const (
-	formatVersion = 1
-	maxEnvelope   = 256 << 10
+	maxEnvelope = 256 << 10
 	// idAnchor is a time that no other source's id holds.
 	idAnchor = 1
 )
@@ -80,8 +82,8 @@ func Decode(data []byte) (*Envelope, error) {
 
 func (env *Envelope) check() error {
 	switch {
-	case env.Version != formatVersion:
-		return fmt.Errorf(`"version" must be %d`, formatVersion)
+	case env.Version != FormatVersion:
+		return fmt.Errorf(`"version" must be %d`, FormatVersion)
 	case env.ID == "":
 		return errors.New(`it has no "id"`)
 	case !slices.Contains(actions, env.Action):

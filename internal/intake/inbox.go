@@ -47,7 +47,7 @@ func (in *Inbox) Close() error { return in.folder.Close() }
 
 // Announce tells the producer its content mode.
 func (in *Inbox) Announce(mode event.Retention) error {
-	want := notice{formatVersion, mode}
+	want := notice{FormatVersion, mode}
 	if got, err := in.folder.readNotice(); err == nil && got == want {
 		return nil
 	}

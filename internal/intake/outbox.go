@@ -31,7 +31,7 @@ func (o *Outbox) Mode() (mode event.Retention, told bool) {
 
 // Complete gives env the version, an id and the time where it has none, and checks it.
 func (env *Envelope) Complete() error {
-	env.Version, env.ID, env.Time = cmp.Or(env.Version, formatVersion), cmp.Or(env.ID, rand.Text()), cmp.Or(env.Time, event.Now())
+	env.Version, env.ID, env.Time = cmp.Or(env.Version, FormatVersion), cmp.Or(env.ID, rand.Text()), cmp.Or(env.Time, event.Now())
 	return env.check()
 }
 

@@ -21,7 +21,7 @@ import (
 
 // The ingest protocol's version and limits, as in docs/protocol.md.
 const (
-	protocolVersion = 1
+	ProtocolVersion = 1
 	maxHello        = 4 << 10
 	helloTimeout    = 10 * time.Second
 	maxConnections  = 32
@@ -148,8 +148,8 @@ func readHello(conn net.Conn) (h hello, lines *bufio.Reader, err error) {
 	case errors.Is(err, bufio.ErrBufferFull), err == nil && json.Unmarshal(line, &h) != nil:
 		err = errors.New("the first line is not a handshake")
 	case err != nil:
-	case h.Hello != protocolVersion:
-		err = fmt.Errorf("the plugin speaks protocol %d and this recorder %d: run 'clawtrail install' again", h.Hello, protocolVersion)
+	case h.Hello != ProtocolVersion:
+		err = fmt.Errorf("the plugin speaks protocol %d and this recorder %d: run 'clawtrail install' again", h.Hello, ProtocolVersion)
 	case !validBoot.MatchString(h.Boot) || len(h.Version) > 64:
 		err = errors.New("the handshake has no valid boot id or version")
 	default:

@@ -119,7 +119,7 @@ func (r *Remote) pass(ctx context.Context, send func() (passEnd, error)) (err er
 		}
 	}()
 	if fresh {
-		if err := r.exchange(hello{Hello: protocolVersion, Boot: "stores", Stores: true}); err != nil {
+		if err := r.exchange(hello{Hello: ProtocolVersion, Boot: "stores", Stores: true}); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/clawtrail/clawtrail/internal/build"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/policy"
@@ -20,6 +21,7 @@ type Status struct {
 	Apart     Apart      `json:"apart,omitzero"`
 
 	// These are the running recorder's.
+	Version    string         `json:"version,omitzero"`
 	Unwritable bool           `json:"unwritable,omitzero"` // it cannot write the ledger
 	Policy     policy.Summary `json:"policy,omitzero"`
 }
@@ -62,6 +64,7 @@ func (statusJob) Name() string { return "status" }
 func (statusJob) Run(_ context.Context, r *Recorder, report func(Status)) error {
 	status, err := savedStatus(r.Home)
 	status.Running, status.PID, status.Unwritable = true, os.Getpid(), r.unwritable.Load()
+	status.Version = build.Version()
 	if r.judge != nil {
 		status.Policy = r.judge.Summary
 	}
