@@ -239,10 +239,9 @@ func (b bucket) objects(each func(key string, content []byte)) {
 // An indexer is our own stand-in for Splunk, after its published protocol, with indexer
 // acknowledgment on. It indexes a request only when asked about it, and a kill loses the rest.
 type indexer struct {
-	t       testing.TB
-	port    int
-	server  *http.Server
-	discard bool
+	t      testing.TB
+	port   int
+	server *http.Server
 
 	mu      sync.Mutex
 	queued  map[string][][]jsontext.Value // by channel and ack id
@@ -297,9 +296,6 @@ func (x *indexer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (x *indexer) read(body io.Reader) (events []jsontext.Value, err error) {
 	if body, err = gzip.NewReader(body); err != nil {
-		return nil, err
-	} else if x.discard {
-		_, err = io.Copy(io.Discard, body)
 		return nil, err
 	}
 	lines := bufio.NewScanner(body)

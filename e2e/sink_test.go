@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -331,46 +330,4 @@ func checkSpans(t *testing.T, collector *daemon, recorded []*event.Event, want *
 			input, output, commands, len(rooted), links, want.Tokens, want.Commands, want.Turns)
 	}
 	t.Logf("%d spans, and %d repeats", len(places), repeats)
-}
-
-// BenchmarkSinkCatchUp has each sink in turn catch up on a million events, or on $CLAWTRAIL_EVENTS.
-func BenchmarkSinkCatchUp(b *testing.B) {
-	events, err := strconv.ParseInt(os.Getenv("CLAWTRAIL_EVENTS"), 10, 64)
-	if err != nil {
-		events = 1_000_000
-	}
-	h := newHost(b)
-	_, err = history.Generate(h.path("history"), history.Options{Format: history.SQLite, Seed: 7, Bytes: events * 520, MaxOutput: 1000})
-	must(b, err)
-	h.run("sync", "--from", h.path("history"))
-	reader, err := ledger.Open(h.home())
-	must(b, err)
-	defer reader.Close()
-	servers := startSinkServers(h)
-	servers.indexer.discard = true
-	for _, name := range slices.Sorted(maps.Keys(servers.settings)) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				fresh := fmt.Sprint(name, time.Now().UnixNano())
-				servers.settings[fresh] = servers.settings[name]
-				h.configure(servers.config(fresh))
-				size, err := reader.Size()
-				must(b, err)
-				started, recorder := time.Now(), h.serve()
-				for state := (forward.State{}); state.Position < size; time.Sleep(20 * time.Millisecond) {
-					if state, _, err = forward.ReadState(reader, fresh); err != nil || state.Error != "" || state.Rejected > 0 {
-						b.Fatalf("%+v, %v", state, err)
-					}
-				}
-				b.ReportMetric(float64(size)/time.Since(started).Seconds(), "events/s")
-				status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", recorder.Process.Pid))
-				must(b, err)
-				peak, _ := strconv.ParseFloat(string(peakMemory.FindSubmatch(status)[1]), 64)
-				recorder.stop()
-				b.ReportMetric(float64(size), "events")
-				b.ReportMetric(peak/1024, "peak-MiB")
-				b.ReportMetric(float64((recorder.ProcessState.UserTime()+recorder.ProcessState.SystemTime()).Microseconds())/float64(size), "cpu-µs/event")
-			}
-		})
-	}
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// Times the policy's decisions by built-in rules, through the real plugin and socket, while the turns around them are recorded.
+// Times the policy's decisions, in ms, by built-in rules, through the real plugin and socket, while the turns around them are recorded.
 // usage: policy.mjs [--seed N] [--calls N] CLAWTRAIL_BINARY
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -66,9 +66,9 @@ recorder.stdin.end();
 await ended;
 
 const [denied, failed] = ["denied", "failed"].map((action) => list("events", "--action", `policy.${action}`).length);
-const spread = (all) => Object.entries({ median: 0.5, p90: 0.9, p99: 0.99, longest: 1 })
-  .map(([name, share]) => `${name} ${all.toSorted((a, b) => a - b)[Math.ceil(share * all.length) - 1].toFixed(3)} ms`).join(", ");
-console.log(`${times.length} decisions by ${rules.length} rules: ${spread(times)}`);
-console.log(`floor: ${spread(floors)}`);
-console.log(`${blocked} of ${expected} blocked, ${denied} recorded as denied, ${failed} failed open`);
-if (blocked !== expected || denied !== expected || failed > 0) process.exitCode = 1;
+if (blocked !== expected || denied !== expected || failed > 0) {
+  throw new Error(`${blocked} of ${expected} blocked, ${denied} recorded as denied, ${failed} failed open`);
+}
+const spread = (all) => Object.fromEntries(Object.entries({ median: 0.5, p90: 0.9, p99: 0.99, longest: 1 })
+  .map(([name, share]) => [name, all.toSorted((a, b) => a - b)[Math.ceil(share * all.length) - 1]]));
+console.log(JSON.stringify({ rules: rules.length, decision: spread(times), floor: spread(floors) }));

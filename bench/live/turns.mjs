@@ -2,7 +2,8 @@
 
 const WORDS = "src test build error warning module import return config server request index value result file line passed failed main util".split(" ");
 
-export function* turns(seed) {
+// Yields whole turns, until they have that many events.
+export function* turns(seed, count = Infinity) {
   let state = seed;
   const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
   const below = (n) => Math.floor(random() * n);
@@ -14,7 +15,8 @@ export function* turns(seed) {
   const chats = Array.from({ length: 20 }, (_, i) => ({ chatId: String(-1002000000001 - i), sessionId: uuid(), messageSeq: 0 }));
   let time = Date.now();
 
-  for (let n = 1; ; n++) {
+  for (let n = 1; count > 0; n++) {
+    time = Math.max(time, Date.now());
     const chat = chats[below(chats.length)];
     const { chatId, sessionId } = chat;
     const [senderId, messageId, runId, startedAt] = [String(1001 + below(50)), String(n), uuid(), ++time];
@@ -60,6 +62,7 @@ export function* turns(seed) {
     events.push(["agent_end", { success: true, durationMs: time - startedAt, runId }, run]);
     events.push(["llm_output", { runId, sessionId, ...model, contextTokenBudget: 200_000, resolvedRef: "rig/alpha", harnessId: "openclaw", lastAssistant, usage: total }, run]);
     lifecycle({ phase: "end", stopReason: "stop", aborted: false, startedAt, endedAt: time });
+    count -= events.length;
     yield events;
   }
 }
