@@ -48,6 +48,7 @@ type Event struct {
 	Repository string   `json:"repository,omitzero"`
 	Harness    Harness  `json:"harness,omitzero"`
 	Endpoint   Endpoint `json:"endpoint,omitzero"`
+	Gateway    Gateway  `json:"gateway,omitzero"` // only in a fleet
 
 	Evidence  Evidence `json:"evidence,omitzero"`
 	Content   Content  `json:"content,omitzero"`
@@ -225,6 +226,12 @@ type Harness struct {
 type Endpoint struct {
 	Hostname string `json:"hostname,omitzero"`
 	OS       string `json:"os,omitzero"`
+}
+
+// Gateway is one member of a fleet.
+type Gateway struct {
+	ID   string `json:"id,omitzero"` // its ledger's name
+	Name string `json:"name,omitzero"`
 }
 
 // Evidence says who saw an event and how sure it is.

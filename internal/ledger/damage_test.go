@@ -102,8 +102,8 @@ func TestBackupAndRestore(t *testing.T) {
 	r = b.reader()
 	defer r.Close()
 	cursor, _ := r.State("sink/a")
-	if epoch, err := r.Epoch(); err != nil || epoch < event.Now()-event.Minute || string(cursor) != "90" {
-		t.Errorf("epoch %v, %v; cursor %s", epoch, err, cursor)
+	if epochs, err := r.Epochs(); err != nil || len(epochs) != 1 || epochs[0].Began < event.Now()-event.Minute || string(cursor) != "90" {
+		t.Errorf("epoch %v, %v; cursor %s", epochs, err, cursor)
 	}
 
 	(&book{t: t, dir: backup}).forge(1)

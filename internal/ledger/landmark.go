@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-
-	"github.com/clawtrail/clawtrail/internal/event"
 )
 
 const landmarksKey = "landmarks"
@@ -42,23 +40,4 @@ func (c conn) landmarks() (l landmarks, err error) {
 		err = damaged(nowhere, "the list of erasures cannot be read")
 	}
 	return l, err
-}
-
-// Epoch returns when this ledger last took the place of another, by a restore
-// or after damage, or zero if it never has. A sequence number from an earlier
-// epoch may stand for another record now. State that was saved with the
-// records, such as a cursor, is of the same history as they are.
-func (r *Reader) Epoch() (epoch event.Time, err error) {
-	err = r.conn.snapshot(func() error {
-		l, err := r.conn.landmarks()
-		cache := recordCache{conn: r.conn}
-		for i := len(l.Lasting) - 1; i >= 0 && err == nil && epoch == 0; i-- {
-			var h Header
-			if h, err = cache.decode(l.Lasting[i]); h.Replaces {
-				epoch = h.Recorded
-			}
-		}
-		return err
-	})
-	return epoch, err
 }

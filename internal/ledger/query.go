@@ -13,6 +13,8 @@ import (
 type Query struct {
 	Since, Until event.Time // Until is exclusive
 
+	Gateways []string // ids or names; only a fleet has any
+
 	Senders  []string // keys such as "telegram:1001", bare ids, or Ambiguous
 	Channels []string
 	Chats    []string

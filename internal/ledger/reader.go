@@ -96,15 +96,8 @@ func (r *Reader) Records(after int64) iter.Seq2[Record, error] {
 		size, err := r.Size()
 		cache := recordCache{conn: r.conn}
 		for pos := after; err == nil && pos < size; pos++ {
-			var h Header
-			if h, err = cache.decode(pos); err != nil {
-				break
-			}
-			if h.Event != nil {
-				h.Event.Sequence = pos + 1
-				h.Event.Complete()
-			}
-			if !yield(Record{pos + 1, h}, nil) {
+			var record Record
+			if record, err = cache.complete(pos); err == nil && !yield(record, nil) {
 				return
 			}
 		}
@@ -112,6 +105,15 @@ func (r *Reader) Records(after int64) iter.Seq2[Record, error] {
 			yield(Record{}, err)
 		}
 	}
+}
+
+func (c *recordCache) complete(pos int64) (Record, error) {
+	h, err := c.decode(pos)
+	if err == nil && h.Event != nil {
+		h.Event.Sequence = pos + 1
+		h.Event.Complete()
+	}
+	return Record{pos + 1, h}, err
 }
 
 func (c *recordCache) decode(pos int64) (Header, error) {

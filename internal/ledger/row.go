@@ -20,6 +20,8 @@ type Scope struct {
 	Trigger, Job, Backend      string
 	Provider, Model            string
 	Version                    string // of OpenClaw, where the plugin saw the event
+
+	Gateway event.Gateway // only in a fleet
 }
 
 // Ambiguous stands for the sender of a turn in which several people took part.
@@ -118,7 +120,7 @@ func listingOf(e *event.Event) (l listing) {
 		Session: e.Session.ID, SessionKey: e.GenAI.Conversation.ID, Agent: e.GenAI.Agent.ID,
 		Sender: e.Sender.Key(), SenderName: e.Sender.Name, Channel: e.Channel(), Chat: e.Chat.ID,
 		Trigger: string(e.Turn.Trigger), Job: e.Turn.Job, Backend: e.Turn.Backend,
-		Provider: e.GenAI.Provider.Name, Model: e.Model, Version: e.Harness.Version,
+		Provider: e.GenAI.Provider.Name, Model: e.Model, Version: e.Harness.Version, Gateway: e.Gateway,
 	}
 	if e.Sender.Basis == event.BasisAmbiguous {
 		l.scope.Sender = Ambiguous

@@ -24,8 +24,10 @@ type Verified struct {
 	Root    string `json:"root"`
 	// IndexUnused says that the index is another release's, which is neither checked nor read.
 	IndexUnused bool `json:"index_unused,omitzero"`
-	// Witnessed is the number of records that the checkpoint kept elsewhere covers.
+	// Witnessed is the number of records that the checkpoints kept elsewhere cover.
 	Witnessed *int64 `json:"witnessed,omitzero"`
+	// Unchecked counts those checkpoints that end among records which were pruned for size.
+	Unchecked int `json:"unchecked,omitzero"`
 	// Replacements says when and why this ledger took the place of another.
 	Replacements []string `json:"replacements,omitzero"`
 }
@@ -36,22 +38,27 @@ func (r *Reader) PublicKey() (note.Verifier, error) {
 }
 
 // Verify checks every record against the signed tree, and the index and totals
-// against the records. With a checkpoint that was kept elsewhere, it also
-// checks that the ledger still starts with what that covered. A nil key means
+// against the records. With checkpoints that were kept elsewhere, it also
+// checks that the ledger still starts with what each covered. A nil key means
 // the one beside the ledger. What it finds wrong is a *DamageError.
-func (r *Reader) Verify(key note.Verifier, checkpoint []byte) (result Verified, err error) {
+func (r *Reader) Verify(key note.Verifier, checkpoints ...[]byte) (result Verified, err error) {
 	if key == nil {
 		if key, err = r.PublicKey(); err != nil {
 			return result, err
 		}
 	}
 	v := newVerifier(r.conn)
-	if checkpoint != nil {
-		if v.witness, err = OpenCheckpoint(checkpoint, key); err != nil {
+	for _, checkpoint := range checkpoints {
+		if checkpoint == nil {
+			continue
+		}
+		witness, err := OpenCheckpoint(checkpoint, key)
+		if err != nil {
 			return result, fmt.Errorf("the checkpoint cannot be used: %w", err)
 		}
-		result.Witnessed = new(v.witness.N)
+		v.witnesses = append(v.witnesses, witness)
 	}
+	slices.SortFunc(v.witnesses, func(a, b tlog.Tree) int { return cmp.Compare(a.N, b.N) })
 	err = r.conn.snapshot(func() error {
 		indexed, err := r.conn.indexIsCurrent()
 		if result.IndexUnused = !indexed; err == nil {
@@ -79,21 +86,24 @@ func (r *Reader) Verify(key note.Verifier, checkpoint []byte) (result Verified, 
 	for _, erased := range v.erased {
 		result.Removed += erased[1] - erased[0] + 1
 	}
-	result.Replacements = v.replacements
+	result.Replacements, result.Witnessed, result.Unchecked = v.replacements, v.witnessed, v.unchecked
 	return result, err
 }
 
 type verifier struct {
-	conn    conn
-	seed    maphash.Seed
-	witness tlog.Tree
-	tree    frontier
-	marks   []byte // of the records still to come in this group
+	conn  conn
+	seed  maphash.Seed
+	tree  frontier
+	marks []byte // of the records still to come in this group
+
+	witnesses []tlog.Tree // that lie ahead, by size
+	witnessed *int64      // the size of the last that held
+	unchecked int
 
 	// Only the root proves anything. What is found on the way says where to look.
 	suspect   error // the first record that differs from its mark or its stored hash
 	wrong     error // the first that makes no sense
-	unwitness error // why the witness does not hold
+	unwitness error // why a witness does not hold
 
 	slots            slots
 	erased, answered []Range
@@ -125,6 +135,7 @@ func (s slots) at(pos int64) *slot {
 }
 
 func (v *verifier) checkRecords(head tlog.Tree) error {
+	v.meetWitnesses() // of an empty ledger
 	err := v.conn.replay(nil, v.visit)
 	if _, damage := errors.AsType[*DamageError](err); err != nil && !damage {
 		return err
@@ -139,8 +150,10 @@ func (v *verifier) checkRecords(head tlog.Tree) error {
 	case v.suspect != nil:
 		damage, _ := errors.AsType[*DamageError](v.suspect)
 		return damaged(damage.Sequence-1, "it is intact, but a hash that is stored for it was changed")
-	case size < v.witness.N:
-		v.unwitness = damaged(size, "it is missing: the given checkpoint covers %d records, so the ledger was cut short or rolled back", v.witness.N)
+	case len(v.witnesses) > 0:
+		v.unwitness = damaged(size, "it is missing: the given checkpoint covers %d records, so the ledger was cut short or rolled back", v.witnesses[0].N)
+	case v.unchecked > 0 && v.witnessed == nil && v.unwitness == nil:
+		v.unwitness = errors.New("the given checkpoint cannot be checked: it ends among records which were pruned for size; give a later one")
 	}
 	return cmp.Or(v.wrong, v.checkErasures(), v.unwitness)
 }
@@ -172,9 +185,6 @@ func (v *verifier) visitFolded(from, to int64) error {
 		if err != nil {
 			return err
 		}
-		if v.witness.N > n<<level && v.witness.N < (n+1)<<level {
-			v.unwitness = fmt.Errorf("the given checkpoint cannot be checked: it ends among records %d to %d, which were pruned for size; give a later one", from+1, to)
-		}
 		if err := v.grow(level, hash); err != nil {
 			return err
 		}
@@ -190,10 +200,22 @@ func (v *verifier) grow(level int, hash tlog.Hash) error {
 		}
 		return err
 	})
-	if v.tree.size == v.witness.N && v.tree.tree() != v.witness {
-		v.unwitness = damaged(nowhere, "the first %d records are not those that the given checkpoint covers: the ledger was rebuilt", v.witness.N)
-	}
+	v.meetWitnesses()
 	return err
+}
+
+// meetWitnesses checks those that the tree has reached. It passes one by where a folded subtree hides its end.
+func (v *verifier) meetWitnesses() {
+	for ; len(v.witnesses) > 0 && v.witnesses[0].N <= v.tree.size; v.witnesses = v.witnesses[1:] {
+		switch witness := v.witnesses[0]; {
+		case witness.N < v.tree.size:
+			v.unchecked++
+		case witness == v.tree.tree():
+			v.witnessed = &witness.N
+		default:
+			v.unwitness = cmp.Or(v.unwitness, damaged(nowhere, "the first %d records are not those that the given checkpoint covers: the ledger was rebuilt", witness.N))
+		}
+	}
 }
 
 // interpret notes what d means for the index and for the records before it.

@@ -102,7 +102,7 @@ func eachString(e *event.Event, visit func(role, *string)) {
 		&e.Harness.Name, &e.Harness.Version, &e.Harness.Profile, &e.Harness.Method, &e.Endpoint.Hostname, &e.Endpoint.OS,
 		(*string)(&evidence.Attestation), (*string)(&evidence.Confidence), &evidence.Recovery, &evidence.Producer,
 		(*string)(&evidence.Missing.Sender), (*string)(&evidence.Missing.Outcome), (*string)(&evidence.Missing.Usage),
-		(*string)(&e.Content.Retention), &e.Content.Hash, &raw.Channel, &raw.Sender)
+		(*string)(&e.Content.Retention), &e.Content.Hash, &raw.Channel, &raw.Sender, &e.Gateway.ID, &e.Gateway.Name)
 	sender(&e.Sender)
 	for i := range ai.Output.Messages {
 		m := &ai.Output.Messages[i]

@@ -79,7 +79,7 @@ func TestMetadataKeepsNoFreeText(t *testing.T) {
 	// These come from clawtrail, the gateway or the chat app, not from a message or a model.
 	trusted := []string{
 		".Vendor", ".Product", ".SchemaVersion", ".Info.", ".Severity", ".Message", ".Sender.", ".Approval.By.", ".Chat.Channel", ".Chat.ID",
-		".Chat.Type", ".Turn.Trigger", ".Turn.Status", ".Health.", ".Harness.", ".Endpoint.", ".Evidence.", ".Content.", ".Raw.Channel", ".Raw.Sender",
+		".Chat.Type", ".Turn.Trigger", ".Turn.Status", ".Health.", ".Harness.", ".Endpoint.", ".Gateway.", ".Evidence.", ".Content.", ".Raw.Channel", ".Raw.Sender",
 		".Policy.",
 	}
 	for _, planted := range []string{"planted words", "planted秘密", strings.Repeat("planted", 40)} {
@@ -144,6 +144,7 @@ func TestJSON(t *testing.T) {
 	for _, template := range []string{
 		`{"password":"§"}`, `{ "a" : [ {"Api-Key" : "§"} , 1.5e3, null ] }`, `{"pass\u0077ord":"§"}`, `{"passwords":["§"]}`,
 		`{"args":["--password","§","-v"]}`, `["--token=§"]`, `["mysql","-u","a","-p§"]`, `{"command":"curl","args":["-u","bob:§"]}`,
+		`["vault","login","§"]`, `{"command":"net","args":["user","bob","§","/add"]}`,
 		`[{"name":"DB_PASSWORD","value":"§"}]`, `{"value":"§","name":"DB_PASSWORD"}`, `{"secret":{"value":"§"}}`,
 		`{"headers":{"Authorization":"Basic §"}}`, `[["Cookie","a=§"]]`, `{"body":"{\"password\":\"§\"}"}`,
 		`{"a":"{\"b\":\"{\\\"token\\\":\\\"§\\\"}\"}"}`, `{"text":"a\nTOKEN=§\nb"}`, `{"copy":"§","password":"§"}`,
