@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -25,9 +24,6 @@ import (
 // systemctl stands in for systemd's, which does not run here. It notes what it is asked, and starts nothing.
 const systemctl = `#!/bin/sh
 echo "$@" >> /opt/systemctl.log
-case "$1" in
-is-active) if [ -e "/etc/systemd/system/$2" ]; then echo active; else echo inactive; exit 3; fi ;;
-esac
 `
 
 // A machine is this one with empty folders where services are set up. Only the test's goroutine, and what it starts, sees it.
@@ -102,18 +98,24 @@ func (m machine) addUser(name string, options ...string) {
 	m.expect("root", 0, "", append([]string{"/usr/sbin/useradd", "--create-home", "--no-log-init", name}, options...)...)
 }
 
-// start checks a unit, and runs its command as its user. It returns the function that stops that.
-func (m machine) start(unit, socket string) (stop func()) {
-	path := "/etc/systemd/system/" + unit + ".service"
-	m.expect("root", 0, `^$`, "/usr/bin/systemd-analyze", "verify", path)
-	m.expect("root", 0, "", "/usr/bin/systemd-analyze", "security", "--offline=true", "--threshold=25", path)
-	text, err := os.ReadFile(path)
+// start checks the unit of a service, and runs its command as its user. It returns the function that stops that.
+func (m machine) start(name, socket string) (stop func()) {
+	unit := "clawtrail@" + name + ".service"
+	m.expect("root", 0, `^$`, "/usr/bin/systemd-analyze", "verify", unit)
+	m.expect("root", 0, "", "/usr/bin/systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
+	text, err := os.ReadFile("/etc/systemd/system/" + unit)
+	if err != nil {
+		text, err = os.ReadFile("/usr/lib/systemd/system/clawtrail@.service")
+	}
 	must(m.t, err)
 	value := func(key string) string {
-		return string(regexp.MustCompile(`(?m)^` + key + `=(.*)$`).FindSubmatch(text)[1])
+		return strings.ReplaceAll(string(regexp.MustCompile(`(?m)^`+key+`=(.*)$`).FindSubmatch(text)[1]), "%i", name)
 	}
+	variables, err := os.ReadFile(value("EnvironmentFile"))
+	must(m.t, err)
+	text = append(text, variables...)
 	var log strings.Builder
-	cmd := m.command(value("User"), strings.Fields(value("ExecStart"))...)
+	cmd := m.command(value("User"), strings.Fields(os.Expand(value("ExecStart"), value))...)
 	cmd.Stderr = &log
 	must(m.t, cmd.Start())
 	stop = func() {
@@ -131,42 +133,20 @@ func (m machine) start(unit, socket string) (stop func()) {
 	return stop
 }
 
-// play plays steps of the main scenario through a gateway of account, and calls atEnd while that still runs.
-func (m machine) play(account, steps string, atEnd func()) *truth.Truth {
+// play plays steps of the main scenario through a gateway of account, and calls at at each pause.
+func (m machine) play(account, steps string, at func(pause string)) *truth.Truth {
 	dir := "/home/" + account
 	must(m.t, os.WriteFile("/opt/entry.json", []byte(`{"plugins": {"entries": {"clawtrail": {"enabled": true, "hooks": {"allowConversationAccess": true}}}}}`), 0o644))
 	cmd := m.command(account, m.node, "/opt/rig/drive.mjs", m.openclaw, dir,
 		"--no-capture", "--pause", "--only", steps, "--config", "/opt/entry.json")
-	var log strings.Builder
-	cmd.Stderr = &log
-	resume, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	must(m.t, errors.Join(inErr, outErr, cmd.Start()))
-	func() {
-		defer func() {
-			resume.Close()
-			if err := cmd.Wait(); err != nil {
-				gateway, _ := os.ReadFile(dir + "/out/gateway.log")
-				m.t.Fatalf("the rig: %v\n%s\n%s", err, &log, gateway[max(0, len(gateway)-4000):])
-			}
-		}()
-		for lines := bufio.NewScanner(out); lines.Scan(); {
-			if lines.Text() == "pause end" {
-				atEnd()
-			}
-			if strings.HasPrefix(lines.Text(), "pause ") {
-				fmt.Fprintln(resume)
-			}
-		}
-	}()
-	return truth.Load(m.t, dir+"/out/run.json")
+	return truth.Load(m.t, drive(m.t, cmd, dir, at))
 }
 
 func TestSeparateAccount(t *testing.T) {
 	m := newMachine(t)
 	const download = "/opt/download/clawtrail"
 	gateway := fmt.Sprintf("ctg%d", os.Getpid())
-	colleague, recorder := gateway+"c", "clawtrail-"+gateway
+	colleague, recorder, unit := gateway+"c", "clawtrail-"+gateway, "clawtrail@"+gateway
 	dir, program := "/var/lib/clawtrail/"+gateway, "/opt/clawtrail/"+gateway+"/clawtrail"
 	home, socket := dir+"/home", dir+"/socket/ingest.sock"
 	m.addUser(gateway, "--user-group")
@@ -174,17 +154,25 @@ func TestSeparateAccount(t *testing.T) {
 	m.removeAtEnd(recorder)
 	m.removeAtEnd(recorder + "-work")
 
+	m.expect(colleague, 1, "only root", download, "install", "--account", gateway)
+	m.expect("root", 0, "Installed the plugin in /home/"+colleague+"/.openclaw-work/", download, "install", "--account", colleague, "--profile", "work")
+	m.expect(colleague, 1, "plugin user +ok +installed", download, "status", "--profile", "work")
+	m.expect("root", 0, "Removed the plugin", download, "uninstall", "--account", colleague, "--profile", "work")
+
 	m.expect("root", 1, "runs as root", download, "service", "install", "--account", "root")
-	m.expect("root", 0, "(?s)Started the service "+recorder+".*Installed the plugin", download, "service", "install", "--account", gateway)
-	m.expect("root", 0, "(?m)^enable "+recorder+".service\n(.*\n)*start "+recorder, "/bin/cat", "/opt/systemctl.log")
+	m.expect("root", 0, "(?s)Started the service "+unit+".*Installed the plugin", download, "service", "install", "--account", gateway)
+	m.expect("root", 0, "(?m)^enable "+unit+"\nstart "+unit, "/bin/cat", "/opt/systemctl.log")
 	m.expect(gateway, 1, `recorder process +failed +unreachable`, program, "status")
 	m.expect(gateway, 1, "only root", program, "service", "uninstall", "--account", gateway)
-	stop := m.start(recorder, socket)
+	stop := m.start(gateway, socket)
 
 	events := func() []*event.Event {
 		return jsonLines[*event.Event](t, m.expect(recorder, 0, "", program, "events", "--json", "--home", home))
 	}
-	played := m.play(gateway, "approve,deny", func() {
+	played := m.play(gateway, "approve,deny", func(pause string) {
+		if pause != "end" {
+			return
+		}
 		eventually(t, "the plugin's child to send the stores, by which the approver is settled", func() bool {
 			return slices.ContainsFunc(events(), func(e *event.Event) bool {
 				return e.Info.Action == event.ApprovalDenied && e.Approval.By.ID != "" && e.Evidence.Sources&event.Poll != 0
@@ -229,14 +217,14 @@ func TestSeparateAccount(t *testing.T) {
 	m.expect("root", 1, "another --name", append(second, "--name", gateway)...)
 	m.expect("root", 1, "--settings", second...)
 	m.expect("root", 0, "Kept: who did what and when", append(second, "--settings", work+"/config.toml")...)
-	m.start(recorder+"-work", dir+"-work/socket/ingest.sock")
+	m.start(gateway+"-work", dir+"-work/socket/ingest.sock")
 	m.expect(recorder+"-work", 1, "permission denied", program, "events", "--home", home)
 	m.expect(recorder+"-work", 1, "never connected", program, "status", "--home", dir+"-work/home")
 
 	stop()
 	m.expect(recorder, 1, `recorder process +failed +not running`, program, "status", "--home", home)
 	m.expect("root", 0, "(?s)Removed the plugin.*The ledger stays", download, "service", "uninstall", "--account", gateway)
-	for _, path := range []string{program, filepath.Dir(socket), "/etc/systemd/system/" + recorder + ".service", "/home/" + gateway + "/.openclaw/extensions/clawtrail"} {
+	for _, path := range []string{program, filepath.Dir(socket), "/etc/systemd/system/" + unit + ".service", "/home/" + gateway + "/.openclaw/extensions/clawtrail"} {
 		if _, err := os.Stat(path); err == nil {
 			t.Errorf("%s is still there", path)
 		}

@@ -106,6 +106,8 @@ type host struct {
 	t   testing.TB
 	dir string
 	env []string // more variables for clawtrail, which inherits none
+
+	program string // clawtrail, if not the one built from this checkout
 }
 
 // newHost makes an empty host. With $CLAWTRAIL_KEEP set to a directory, it is made there and left behind.
@@ -141,7 +143,11 @@ func (h *host) configure(toml string) { h.write(".openclaw/clawtrail/config.toml
 
 // command prepares a clawtrail command.
 func (h *host) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary(h.t), args...)
+	program := h.program
+	if program == "" {
+		program = binary(h.t)
+	}
+	cmd := exec.Command(program, args...)
 	cmd.Dir = h.dir
 	cmd.Env = append([]string{"HOME=" + h.dir, "PATH=/usr/bin:/bin", "TZ=UTC"}, h.env...)
 	return cmd
@@ -234,6 +240,8 @@ type play struct {
 	args     []string // more options for drive.mjs
 	// entry is the plugin's entry in the gateway's config, as JSON. The default is the one that install advises.
 	entry string
+	// installed says that the plugin is there already.
+	installed bool
 	// at is called at each of the rig's pauses, and the rig waits for it. See rig/README.md.
 	at func(pause string)
 }
@@ -242,23 +250,31 @@ type play struct {
 // It returns the path of the rig's account, which the host's next play replaces.
 func (h *host) play(p play) string {
 	h.t.Helper()
-	h.run("install")
+	if !p.installed {
+		h.run("install")
+	}
 	entry := cmp.Or(p.entry, `{"enabled": true, "hooks": {"allowConversationAccess": true}}`)
 	cmd := exec.Command(tool(h.t, "node/bin/node"), append([]string{
 		"rig/drive.mjs", tool(h.t, "openclaw-"+p.version+"/node_modules/openclaw"), h.dir, "--no-capture", "--pause",
 		"--scenario", "rig/scenarios/" + p.scenario + ".json",
 		"--config", h.write("entry.json", `{"plugins": {"entries": {"clawtrail": `+entry+`}}}`),
 	}, p.args...)...)
+	return drive(h.t, cmd, h.dir, p.at)
+}
+
+// drive runs the rig, which was given --pause and the scratch directory dir. It returns the path of the rig's account.
+func drive(t testing.TB, cmd *exec.Cmd, dir string, at func(pause string)) string {
+	t.Helper()
 	var log, errs strings.Builder
 	cmd.Stderr = &errs
 	resume, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	must(h.t, errors.Join(inErr, outErr, cmd.Start()))
+	must(t, errors.Join(inErr, outErr, cmd.Start()))
 	defer func() {
 		resume.Close() // after a failure at a pause, this makes the rig stop its gateway
 		if err := cmd.Wait(); err != nil {
-			gateway, _ := os.ReadFile(h.path("out/gateway.log"))
-			h.t.Fatalf("the rig: %v\n%s%s\nThe end of the gateway's log:\n%s", err, &log, &errs, gateway[max(0, len(gateway)-4000):])
+			gateway, _ := os.ReadFile(filepath.Join(dir, "out/gateway.log"))
+			t.Fatalf("the rig: %v\n%s%s\nThe end of the gateway's log:\n%s", err, &log, &errs, gateway[max(0, len(gateway)-4000):])
 		}
 	}()
 	for lines := bufio.NewScanner(out); lines.Scan(); {
@@ -267,10 +283,10 @@ func (h *host) play(p play) string {
 			fmt.Fprintln(&log, lines.Text())
 			continue
 		}
-		if p.at != nil {
-			p.at(pause)
+		if at != nil {
+			at(pause)
 		}
 		fmt.Fprintln(resume)
 	}
-	return h.path("out/run.json")
+	return filepath.Join(dir, "out/run.json")
 }

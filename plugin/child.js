@@ -8,7 +8,15 @@ const LEDGER_HELD = 3;
 const FIRST_PAUSE_MS = 250;
 const LAST_PAUSE_MS = 30_000;
 
-/** @typedef {{binary: string, home: string, stateDir: string, configPath?: string, outside?: string}} Command `outside` is the socket of a recorder under another account. */
+/**
+ * @typedef {object} Command
+ * @property {string} binary
+ * @property {string} home
+ * @property {string} stateDir
+ * @property {string} [configPath]
+ * @property {string} [outside] The socket of a recorder under another account.
+ * @property {string} [version] Of the package that the binary came in, so that an upgrade replaces the recorder.
+ */
 /** @typedef {(level: "info" | "warn", message: string) => void} Log */
 
 export class Child {
@@ -26,12 +34,12 @@ export class Child {
   }
 
   /**
-   * Sets the recorder to run, if any, and lets go of one that was started differently.
+   * Sets the recorder to run, if any, and ends one that was started differently.
    * @param {Command | undefined} command
    */
   use(command) {
     if (JSON.stringify(command) === JSON.stringify(this.#command)) return;
-    this.#process?.stdin?.end();
+    this.#process?.kill(); // closing its stdin would say that the gateway is gone
     this.#command = command;
     this.#notBefore = 0;
     this.#pauseMs = FIRST_PAUSE_MS;
@@ -68,7 +76,7 @@ export class Child {
     child.on("exit", (status, signal) => {
       this.#process = undefined;
       if (status === LEDGER_HELD) return;
-      this.#log("warn", `${outside ? "the reader of the stores" : "the recorder"} ended with ${signal ?? `status ${status}`}`);
+      if (!child.killed) this.#log("warn", `${outside ? "the reader of the stores" : "the recorder"} ended with ${signal ?? `status ${status}`}`);
       // A recorder's end breaks the link, which revives it. Nothing else notices a reader's.
       if (outside) setTimeout(() => this.revive(), this.#pauseMs).unref();
     });
@@ -83,6 +91,7 @@ export class Child {
 
   /** @param {Error} error */
   #failed(error) {
-    this.#log("warn", `cannot start the recorder (${error.message}); run "clawtrail install" again`);
+    const repair = this.#command?.version ? "install the plugin's package" : 'run "clawtrail install"';
+    this.#log("warn", `cannot start the recorder (${error.message}); ${repair} again`);
   }
 }

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { host, scratch, until } from "./testdata/helpers.js";
+import { host, notesIn, scratch, until } from "./testdata/helpers.js";
 
 // Emits a hook for each write to its stdin, and ends when that closes.
 const GATEWAY = 'service.start(); process.stdin.on("data", () => emit("session_start"));';
@@ -13,8 +13,7 @@ function install(t, { binary = path.join(import.meta.dirname, "testdata/recorder
   const { dir, socket, recorder } = scratch(t);
   fs.writeFileSync(`${dir}/recorder.json`, JSON.stringify({ socket, binary, home: dir, stateDir: "/state dir", configPath: "/config.json", outside }));
   if (status) fs.writeFileSync(`${dir}/status`, String(status));
-  const notes = (name) => (fs.existsSync(`${dir}/${name}`) ? fs.readFileSync(`${dir}/${name}`, "utf8").split("\n").slice(0, -1).map((line) => JSON.parse(line)) : []);
-  return { dir, socket, recorder, notes };
+  return { dir, socket, recorder, notes: notesIn(dir) };
 }
 
 test("starts the recorder in its own process group, and leaves no orphan when killed", async (t) => {

@@ -1,8 +1,7 @@
 // The plugin's entry. OpenClaw loads it many times in one process, and in its command-line processes too.
-import { readFileSync } from "node:fs";
-import path from "node:path";
 import { HOOKS } from "./pick.js";
 import { Producer } from "./producer.js";
+import { findRecorder } from "./recorder.js";
 
 const ID = "clawtrail";
 const SHARED = Symbol.for("clawtrail.producer.v1");
@@ -19,23 +18,20 @@ const INERT_MODES = ["cli-metadata", "setup-only"];
  * @property {Fields} [config]
  * @property {{socket?: string, queueBytes?: number}} [pluginConfig]
  * @property {import("./producer.js").Logger} logger
- * @property {{version: string, events: import("./producer.js").Streams}} runtime
+ * @property {{version: string, events: import("./producer.js").Streams, state: {resolveStateDir(env: NodeJS.ProcessEnv): string}}} runtime
  * @property {(hook: string, handler: (event?: Fields, ctx?: Fields) => unknown) => void} on
  * @property {(service: {id: string, start(): void, stop(): Promise<void>}) => void} registerService
  */
 
 /**
- * Reads what `clawtrail install` wrote beside the plugin.
  * @param {Api} api
  * @returns {Pick<Settings, "socket" | "command">}
  */
-function installedRecorder(api) {
+function ownRecorder(api) {
   try {
-    const { socket, binary, home, stateDir, configPath, outside } = JSON.parse(readFileSync(path.join(api.rootDir, "recorder.json"), "utf8"));
-    if (![socket, binary, home, stateDir].every((field) => field && typeof field === "string")) throw new Error("a field is missing");
-    return { socket, command: { binary, home, stateDir, configPath, outside: outside ? socket : undefined } };
+    return findRecorder(api.rootDir, () => api.runtime.state.resolveStateDir(process.env));
   } catch (error) {
-    api.logger.warn(`${ID}: cannot use recorder.json (${/** @type {Error} */ (error).message}); run "clawtrail install" again`);
+    api.logger.warn(`${ID}: ${/** @type {Error} */ (error).message}`);
     return {};
   }
 }
@@ -48,7 +44,7 @@ function readSettings(api) {
   const { socket, queueBytes } = api.pluginConfig ?? {};
   const plugins = api.config?.plugins;
   return {
-    ...(socket ? { socket } : installedRecorder(api)),
+    ...(socket ? { socket } : ownRecorder(api)),
     queueBytes,
     openclaw: api.runtime.version,
     conversationAccess: plugins && plugins.entries?.[ID]?.hooks?.allowConversationAccess === true,

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,7 +23,7 @@ func (a *app) installCommand() *cobra.Command {
 		Short: "Install the plugin that records a gateway",
 		Long: "Install the plugin, or repair or upgrade it, and print what the gateway's config\n" +
 			"still lacks. That config is never written.",
-		Example: "  clawtrail install\n  clawtrail install --profile work\n  clawtrail install --level project",
+		Example: "  clawtrail install\n  clawtrail install --profile work\n  clawtrail install --level project\n  sudo clawtrail install --account openclaw",
 		Args:    cobra.NoArgs,
 	}
 	socket := cmd.Flags().String("socket", "", "send to the recorder under another account at this `path`; \"\" for one of its own again (default as installed)")
@@ -35,12 +36,16 @@ func (a *app) installCommand() *cobra.Command {
 	return cmd
 }
 
-// runAtLevel gives cmd the --level flag, and makes it run on the site that the flag names.
+// runAtLevel gives cmd the flags --level and --account, and makes it run on the site that they name.
 func (a *app) runAtLevel(cmd *cobra.Command, run func(io.Writer, openclaw.Gateway, install.Site) error) {
 	level := cmd.Flags().String("level", string(install.User), "`user` for the gateway's extensions folder, project for its workspace's")
 	_ = cmd.RegisterFlagCompletionFunc("level", // fails only for a flag that does not exist
 		cobra.FixedCompletions([]string{string(install.User), string(install.Project)}, cobra.ShellCompDirectiveNoFileComp))
+	account := cmd.Flags().String("account", "", "as root, do it for the gateway of this `user`, by name or id")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *account != "" {
+			return repeatAs(cmd, *account)
+		}
 		gateway, err := a.gateway()
 		if err != nil {
 			return err
@@ -55,7 +60,10 @@ func (a *app) runAtLevel(cmd *cobra.Command, run func(io.Writer, openclaw.Gatewa
 		default:
 			return usageErrorf("--level must be user or project, not %q", *level)
 		}
-		return run(cmd.OutOrStdout(), gateway, site)
+		if err = run(cmd.OutOrStdout(), gateway, site); errors.Is(err, install.ErrPackaged) {
+			return fmt.Errorf("%w\nTo remove the package and keep the ledger, run: %s", err, a.openclawLine("plugins uninstall "+install.PluginID))
+		}
+		return err
 	}
 }
 
@@ -82,6 +90,8 @@ func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site
 
 	before := outcome.Before
 	switch {
+	case before.Package != nil:
+		say(out, "OpenClaw manages the plugin in %s (%s %s), so it is left as it is.", site.Dir, before.Package.Name, before.Package.Version)
 	case !outcome.Changed:
 		say(out, "The plugin in %s is up to date.", site.Dir)
 	case before.State == install.NotInstalled:
@@ -91,7 +101,7 @@ func (a *app) install(out io.Writer, gateway openclaw.Gateway, site install.Site
 	default:
 		say(out, "Repaired the plugin in %s (%s).", site.Dir, before.Detail)
 	}
-	if old := before.Recorder.Home; old != "" && !before.Recorder.Outside && (old != string(dir) || outside != "") {
+	if old := before.Recorder.Home; old != "" && before.Package == nil && !before.Recorder.Outside && (old != string(dir) || outside != "") {
 		say(out, "It recorded to %s until now. That ledger stays where it is.", old)
 	}
 	if loaded := install.Loaded(install.Survey(gateway)); loaded.Dir != site.Dir {

@@ -85,6 +85,9 @@ func (f *serviceFlags) install(out io.Writer, settingsFile string) error {
 	if err != nil {
 		return err
 	}
+	if install.UserSite(gateway).Inspect().Package != nil {
+		return fmt.Errorf("%w, which starts a recorder of its own: first run as %s: %s", install.ErrPackaged, account.Username, f.openclawLine("plugins uninstall "+install.PluginID))
+	}
 	s := service.Service{Name: f.serviceName(), Gateway: account.Username, StateDir: gateway.StateDir}
 	if err := s.Check(); err != nil {
 		return err
@@ -115,7 +118,7 @@ func (f *serviceFlags) install(out io.Writer, settingsFile string) error {
 	if f.stateDir != "" {
 		args = append(args, "--state-dir", gateway.StateDir)
 	}
-	return runAs(out, account, program, args...)
+	return orTell(out, runAs(out, account, program, args...))
 }
 
 // firstSettings returns the content of file. Without one, it refuses to leave the gateway's present settings behind unasked.
@@ -123,7 +126,7 @@ func firstSettings(s service.Service, file string) ([]byte, error) {
 	if file != "" {
 		return os.ReadFile(file)
 	}
-	old := filepath.Join(s.StateDir, "clawtrail", home.SettingsName)
+	old := home.Default(s.StateDir).Path(home.SettingsName)
 	_, oldErr := os.Lstat(old)
 	if _, err := os.Stat(string(s.Home())); oldErr == nil && errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the gateway has settings in %s, which may keep text out of the ledger, and which its account could have changed:\n"+
@@ -148,7 +151,7 @@ func (f *serviceFlags) uninstall(out io.Writer) error {
 	var pluginErr error
 	if account, err := user.Lookup(s.Gateway); err == nil {
 		if gateway, err := locate(account, "", s.StateDir); err == nil && install.UserSite(gateway).OutsideSocket() == s.Socket() {
-			pluginErr = runAs(out, account, s.Program(executable), "uninstall", "--state-dir", s.StateDir)
+			pluginErr = orTell(out, runAs(out, account, s.Program(executable), "uninstall", "--state-dir", s.StateDir))
 		}
 	}
 	if err := s.Uninstall(); err != nil {
@@ -170,25 +173,11 @@ func checkApart(apart recorder.Apart) (_ recorder.Apart, err error) {
 	return apart, err
 }
 
-// runAs runs a clawtrail command as account or, where it cannot, says to.
-func runAs(out io.Writer, account *user.User, program string, args ...string) error {
-	line := "clawtrail"
-	for _, arg := range args {
-		line += " " + shellWord(arg)
-	}
-	cmd, err := service.AsAccount(account, program, args...)
+// orTell prints, and does not fail with, what is left to do on a system where runAs never works.
+func orTell(out io.Writer, err error) error {
 	if errors.Is(err, errors.ErrUnsupported) {
-		say(out, "Now run as %s: %s", account.Username, line)
+		say(out, "One step is left: %s", err.Error())
 		return nil
 	}
-	if err == nil {
-		// Through a pipe, since that account must not get hold of root's terminal.
-		var said []byte
-		said, err = cmd.CombinedOutput()
-		fmt.Fprintln(out, safeLines(strings.TrimSpace(string(said))))
-	}
-	if err != nil {
-		return fmt.Errorf("this failed (%w), and is left to do as %s: %s", err, account.Username, line)
-	}
-	return nil
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/clawtrail/clawtrail/internal/build"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/install"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
@@ -19,10 +20,14 @@ func (s *survey) pluginChecks() []check {
 	var checks []check
 	for _, site := range s.sites {
 		c := check{Section: "plugin", Name: string(site.Level), Result: resultFailed, State: string(site.State), Detail: site.Dir}
+		repair := "run: " + s.app.clawtrailLine("install", site.Level)
+		if p := site.Package; p != nil {
+			c.Detail += fmt.Sprintf(" (the package %s %s, which OpenClaw manages)", p.Name, p.Version)
+			repair = "install the package again: " + s.app.openclawLine("plugins install --force FILE.tgz")
+		}
 		if site.Detail != "" {
 			c.Detail += ": " + site.Detail
 		}
-		repair := "run: " + s.app.clawtrailLine("install", site.Level)
 		switch site.State {
 		case install.Installed:
 			c.Result = resultOK
@@ -102,9 +107,21 @@ func (s *survey) processCheck() check {
 		process.Next = []string{"free some space on the disk that holds " + string(s.home) + ", or see the cause in the recorder's log"}
 	case s.recorder.Running:
 		process.Result, process.State = resultOK, "running"
-		process.Detail += fmt.Sprintf("; process %d", s.recorder.PID)
+		process.Detail += fmt.Sprintf("; process %d, version %s", s.recorder.PID, s.recorder.Version)
+		if installed := s.installedVersion(); s.recorder.Version != installed {
+			process.Result, process.State = resultWarning, "running another version"
+			process.Next = []string{fmt.Sprintf("to change to version %s, end process %d: it is started again, and the plugin keeps its events meanwhile", installed, s.recorder.PID)}
+		}
 	}
 	return process
+}
+
+// installedVersion is that of the package's recorder, if there is a package, or else this program's.
+func (s *survey) installedVersion() string {
+	if p := install.Loaded(s.sites).Package; p != nil {
+		return p.Version
+	}
+	return build.Version()
 }
 
 func lastHeard(gateway recorder.Producer) string {

@@ -5,7 +5,7 @@ export class StandIn {
   logs = [];
   streams = new EventEmitter();
 
-  constructor({ version = "2026.9.6", rootDir, pluginConfig, conversationAccess = true } = {}) {
+  constructor({ version = "2026.9.6", rootDir, stateDir, pluginConfig, conversationAccess = true } = {}) {
     const subscribe = (name) => (listener) => {
       this.streams.on(name, listener);
       return () => this.streams.off(name, listener);
@@ -18,6 +18,7 @@ export class StandIn {
       logger: { info: log, warn: log },
       runtime: {
         version,
+        state: { resolveStateDir: () => stateDir },
         events: { onAgentEvent: subscribe("@agent_event"), onSessionTranscriptUpdate: subscribe("@transcript_update") },
       },
     };

@@ -20,11 +20,14 @@ func Find(flag string, getenv func(string) string, stateDir func() (string, erro
 		if err != nil {
 			return "", err
 		}
-		path = filepath.Join(state, "clawtrail")
+		path = string(Default(state))
 	}
 	path, err := filepath.Abs(path)
 	return Dir(path), err
 }
+
+// Default returns the home in a state directory of OpenClaw's.
+func Default(stateDir string) Dir { return Dir(filepath.Join(stateDir, "clawtrail")) }
 
 // Path returns the path of a file in d.
 func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }

@@ -39,6 +39,7 @@ type Report struct {
 	Detail    string   // what is wrong, when something is
 	Recorder  Recorder // as installed; zero when that cannot be read
 	Strangers []string // files in the folder that are not ours
+	Package   *Package // nil unless OpenClaw installed it
 
 	ours []string
 }
@@ -86,6 +87,9 @@ func (r *Report) inspect() (State, string) {
 		return Unreadable, err.Error()
 	case !info.IsDir():
 		return Foreign, "it is a link or a file, which clawtrail did not write"
+	}
+	if r.Package = readPackage(r.Dir); r.Package != nil {
+		return r.inspectPackage(info)
 	}
 	found, err := readFolder(r.Dir)
 	if reason := distrust(info, r.gateway.StateDir); err != nil && reason != "" {

@@ -3,6 +3,7 @@
 package install
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -42,9 +43,9 @@ type Site struct {
 	gateway openclaw.Gateway
 }
 
-// UserSite returns the plugin's place at user level.
+// UserSite returns the plugin's place at user level. A Package from npm has a place of its own.
 func UserSite(g openclaw.Gateway) Site {
-	return Site{Level: User, Dir: filepath.Join(g.ExtensionsDir, PluginID), gateway: g}
+	return Site{Level: User, Dir: cmp.Or(npmPackageDir(g.ExtensionsDir), filepath.Join(g.ExtensionsDir, PluginID)), gateway: g}
 }
 
 // ProjectSite returns the plugin's place at project level, which the gateway's config decides.
@@ -84,12 +85,17 @@ type Outcome struct {
 
 // Install writes the plugin, or repairs it. Other people's files in its folder stay, and the
 // gateway never sees it half written. A binary in a temporary place is copied into r.Home.
+// A Package is left alone, and is an error unless it works and records as r asks.
 func (s Site) Install(r Recorder) (Outcome, error) {
 	if s.gateway.UsesLegacyFolder() {
 		return Outcome{}, fmt.Errorf("OpenClaw loads no plugin from %s: run 'openclaw doctor' to move the gateway out of it", s.gateway.StateDir)
 	}
 	if err := errors.Join(checkAccount(s.gateway.StateDir), s.checkOwnLedger(r)); err != nil {
 		return Outcome{}, err
+	}
+	if readPackage(s.Dir) != nil {
+		before := s.Inspect()
+		return Outcome{Before: before}, before.checkPackage(r)
 	}
 	if err := os.MkdirAll(filepath.Dir(s.Dir), 0o700); err != nil {
 		return Outcome{}, err
@@ -111,6 +117,9 @@ func (s Site) Install(r Recorder) (Outcome, error) {
 
 // Uninstall removes the files that Install wrote. Other people's files stay, and keep the folder.
 func (s Site) Uninstall() (Outcome, error) {
+	if readPackage(s.Dir) != nil {
+		return Outcome{}, fmt.Errorf("%w, in %s", ErrPackaged, s.Dir)
+	}
 	if _, err := os.Stat(filepath.Dir(s.Dir)); errors.Is(err, fs.ErrNotExist) {
 		return Outcome{Before: s.Inspect()}, nil
 	}

@@ -17,7 +17,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	manager "github.com/kardianos/service"
 	"github.com/natefinch/atomic"
 
 	"github.com/clawtrail/clawtrail/internal/home"
@@ -51,9 +50,6 @@ func Find(name string) (Service, error) {
 	}
 	return s, err
 }
-
-// Unit is the name by which the system's service manager knows s.
-func (s Service) Unit() string { return "clawtrail-" + s.Name }
 
 // Home holds the ledger, its key and the settings.
 func (s Service) Home() home.Dir { return home.Dir(filepath.Join(s.dir(), "home")) }
@@ -107,22 +103,14 @@ func (s Service) Install(executable string, settings []byte) (program string, er
 	if program, err = s.placeProgram(executable); err != nil {
 		return "", err
 	}
-	unit, err := manager.New(nil, &manager.Config{
-		Name: s.Unit(), DisplayName: s.Unit(), Description: "clawtrail, the recorder of the OpenClaw gateway " + s.Name,
-		UserName: s.Account(), Executable: program, Option: s.options(),
-		Arguments: []string{"serve", "--home", string(s.Home()), "--socket", s.Socket(), "--gateway-uid", gateway.Uid},
-	})
-	if err != nil {
-		return "", err
-	}
 	// On Windows the account comes into being with the service.
-	if err := unit.Install(); err != nil {
+	if err := s.register(program, gateway.Uid); err != nil {
 		return "", fmt.Errorf("registering %s: %w", s.Unit(), err)
 	}
 	if err := s.makeHome(gateway, settings); err != nil {
-		return "", errors.Join(err, unit.Uninstall())
+		return "", errors.Join(err, s.unregister())
 	}
-	if err := unit.Start(); err != nil {
+	if err := s.start(); err != nil {
 		return "", fmt.Errorf("starting %s: %w", s.Unit(), err)
 	}
 	return program, nil
@@ -140,23 +128,6 @@ func (s Service) Uninstall() error {
 }
 
 func (s Service) socketDir() string { return filepath.Join(s.dir(), "socket") }
-
-func (s Service) unregister() error {
-	unit, err := manager.New(nil, &manager.Config{Name: s.Unit()})
-	if err != nil {
-		return err
-	}
-	status, err := unit.Status()
-	if errors.Is(err, manager.ErrNotInstalled) {
-		return nil
-	}
-	if status == manager.StatusRunning {
-		if err := unit.Stop(); err != nil {
-			return fmt.Errorf("stopping %s: %w", s.Unit(), err)
-		}
-	}
-	return unit.Uninstall()
-}
 
 // placeProgram leaves a program where a package manager put it, so that upgrades reach the service. It copies any other.
 func (s Service) placeProgram(executable string) (string, error) {

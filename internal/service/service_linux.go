@@ -1,18 +1,32 @@
 package service
 
 import (
+	_ "embed"
 	"errors"
-
-	manager "github.com/kardianos/service"
+	"os"
+	"path/filepath"
+	"strings"
 )
+
+// Where the deb and the rpm put the program and the unit.
+const (
+	packagedProgram = "/usr/bin/clawtrail"
+	packagedUnit    = "/usr/lib/systemd/system/clawtrail@.service"
+)
+
+//go:embed clawtrail@.service
+var unitTemplate string
 
 func dataRoot() string { return "/var/lib/clawtrail" }
 
+// Unit is the name by which systemd knows s.
+func (s Service) Unit() string { return "clawtrail@" + s.Name }
+
 // Account is the name of the recorder's account.
-func (s Service) Account() string { return s.Unit() }
+func (s Service) Account() string { return "clawtrail-" + s.Name }
 
 func checkManager() error {
-	if manager.Platform() != "linux-systemd" {
+	if !exists("/run/systemd/system") {
 		return errors.New("systemd is not running here: have this system's own service manager run 'clawtrail serve --socket PATH --gateway-uid UID' under another account")
 	}
 	return nil
@@ -22,45 +36,40 @@ func (s Service) accountCommands() [][]string {
 	return [][]string{{"useradd", "--system", "--user-group", "--no-create-home", "--home-dir", string(s.Home()), "--shell", "/usr/sbin/nologin", s.Account()}}
 }
 
-func (s Service) options() manager.KeyValue {
-	return manager.KeyValue{"SystemdScript": `[Unit]
-Description={{Description}}
-After=network.target
-StartLimitIntervalSec=0
+// environment is there for as long as s is registered.
+func (s Service) environment() string { return filepath.Join(s.dir(), "service.env") }
 
-[Service]
-Type=exec
-ExecStart={{Path}}{{range Arguments}} {{.}}{{end}}
-User={{UserName}}
-Restart=always
-RestartSec=2
-UMask=0077
+func (s Service) ownUnit() string { return "/etc/systemd/system/" + s.Unit() + ".service" }
 
-ProtectSystem=strict
-ReadWritePaths=` + string(s.Home()) + " " + s.socketDir() + `
-ProtectHome=yes
-PrivateTmp=yes
-PrivateDevices=yes
-ProtectProc=invisible
-ProtectClock=yes
-ProtectControlGroups=yes
-ProtectKernelLogs=yes
-ProtectKernelModules=yes
-ProtectKernelTunables=yes
-NoNewPrivileges=yes
-CapabilityBoundingSet=
-LockPersonality=yes
-MemoryDenyWriteExecute=yes
-RemoveIPC=yes
-RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
-RestrictNamespaces=yes
-RestrictRealtime=yes
-RestrictSUIDSGID=yes
-SystemCallArchitectures=native
-SystemCallFilter=@system-service
-SystemCallErrorNumber=EPERM
+// register enables an instance of the package's unit or, for any other program, a copy of it that runs that one.
+func (s Service) register(program, gatewayUID string) error {
+	if !exists(packagedUnit) || program != packagedProgram {
+		if err := replace(s.ownUnit(), []byte(strings.ReplaceAll(unitTemplate, packagedProgram, program)), 0o644); err != nil {
+			return err
+		}
+	}
+	if err := replace(s.environment(), []byte("GATEWAY_UID="+gatewayUID+"\n"), 0o644); err != nil {
+		return err
+	}
+	return run([]string{"systemctl", "daemon-reload"}, []string{"systemctl", "enable", s.Unit()})
+}
 
-[Install]
-WantedBy=multi-user.target
-`}
+func (s Service) start() error { return run([]string{"systemctl", "start", s.Unit()}) }
+
+func (s Service) unregister() error {
+	if !exists(s.environment()) {
+		return nil
+	}
+	// Removing the package takes its unit away, and stops and disables the instances.
+	if exists(s.ownUnit()) || exists(packagedUnit) {
+		if err := run([]string{"systemctl", "disable", "--now", s.Unit()}); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.RemoveAll(s.ownUnit()), os.Remove(s.environment()), run([]string{"systemctl", "daemon-reload"}))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -37,7 +37,12 @@ func AsAccount(account *user.User, program string, args ...string) (*exec.Cmd, e
 	uid, gid, err := ids(account)
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = "/", []string{"HOME=" + account.HomeDir}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if self := os.Geteuid(); self == 0 {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	} else if self != uid {
+		return nil, errors.New("only root can act for another account")
+	}
 	return cmd, err
 }
 

@@ -40,8 +40,10 @@ func (s Service) CommandLine(program, command string) string {
 	return fmt.Sprintf(`& "%s" %s --home "%s"`, program, command, s.Home())
 }
 
-// AsAccount returns errors.ErrUnsupported: that would take the account's password.
-func AsAccount(*user.User, string, ...string) (*exec.Cmd, error) { return nil, errors.ErrUnsupported }
+// AsAccount fails with errors.ErrUnsupported.
+func AsAccount(*user.User, string, ...string) (*exec.Cmd, error) {
+	return nil, fmt.Errorf("%w: Windows would need its password", errors.ErrUnsupported)
+}
 
 func checkSystem() error {
 	if !windows.GetCurrentProcessToken().IsElevated() {

@@ -53,3 +53,6 @@ export function host(t, options, body) {
 }
 
 export const hooksOf = (recorder) => recorder.envelopes.map((e) => e.hook);
+
+// Returns a reader of what testdata/recorder.js noted in its home.
+export const notesIn = (dir) => (name) => (fs.existsSync(`${dir}/${name}`) ? fs.readFileSync(`${dir}/${name}`, "utf8").split("\n").slice(0, -1).map((line) => JSON.parse(line)) : []);
