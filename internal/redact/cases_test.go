@@ -82,7 +82,13 @@ func leaks(r *rand.Rand) (list []leak) {
 			"http -a bob:§ a", "curl -fsSLu bob:§ a", "echo § | gh auth login --with-token", "printf '%s' '§' | docker login --password-stdin",
 			`sudo -S ls <<< "§"`, `ConvertTo-SecureString "§" -AsPlainText`, "htpasswd -bc .htpasswd bob §", "sqlplus scott/§@db", "jdbc:oracle:thin:scott/§@db:1521:a")
 	}
-	add("two "+draw(r, lowerCase, 6), "tool --token '§'", `tool --token="§"`, `TOKEN="§"`)
+	for _, password := range []string{"hunter" + draw(r, decimal, 1), "Zq8!" + draw(r, lowerCase, 2), "ses" + draw(r, "gjkqz", 3)} {
+		add(password, strings.Split(unnamed, "\n")...)
+		if !all(password, letters) {
+			add(password, strings.Split(unnamedIfMixed, "\n")...)
+		}
+	}
+	add("two "+draw(r, lowerCase, 6), "tool --token '§'", `tool --token="§"`, `TOKEN="§"`, `token: "§"`, "pass = '§'", `{"token": "§"}`, `psk="§"`)
 	add(draw(r, lowerCase, 4)+"Zq81(abc", "password=§")
 	add(draw(r, lowerCase, 4)+"Zq81.abc", "password: §")
 	add(draw(r, lowerCase, 4)+"''s Zq81", "password: '§'")
@@ -127,4 +133,11 @@ var harmless = []string{
 	"| password | string | The user's password |", "| Token | Meaning |\n|---|---|\n| IDENT | a name |", "cat token | base64", "| `A_API_KEY` | `acme/large-4.1` |", "A|Ed448PrivateKey|Ed448PublicKey",
 	"token: 'end of input'",
 	`auth=(user, password)`, `auth: ["basic", "oauth"]`, `login("bob", "")`, `tokenType || "word"`, "password:\n  sha256sum: a", `password = ""`, "htpasswd -c users bob2024",
+	"vault login", "vault login -method=oidc", "vault login -method userpass", "vault login -", "vault login $TOKEN", "vault login <token>", "vault login TOKEN",
+	"open the vault login page", "vault login fails on my laptop", "net user bob", "net user bob /delete", "net user bob *", "net user bob /active:no",
+	`net use Z: \\srv\share`, `net use Z: /delete`, "the net cost per user in fy2024", "cargo login --registry acme", "rabbitmqctl add_user bob", "redis-cli get auth1234",
+	"journalctl -u nginx -p warning", "psql -U bob -p 5432", "docker run -u bob -p 8080:8080/tcp a", "echo hello | grep login", "echo a1b2c3 | sudo tee f",
+	"echo a1b2c3 | git hash-object --stdin", "cat <<< a1b2c3", "sqlplus / as sysdba", "a row is identified by name;", "set the password policy", "we set PWD automatically.",
+	"https://a.example/?appid=570", "https://a.example/?key=name&code=en&p=2", "https://a.example/?sortkey=a1b2c3", "--item auth:openai", `auth = "Basic " + x`,
+	`pass: "Element has a role"`, "Check the token: `tool status --probe`", "pin: 13", "host:5432:db",
 }

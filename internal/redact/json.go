@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ type container struct {
 	named    class  // of the name in a {name, value} pair
 	value    int    // 1 plus the index of the piece that holds such a pair's value
 	command  string // the first words of an argument list
+	hasUsage bool   // its program is one of usages
 	previous string // the argument before
 }
 
@@ -153,6 +155,9 @@ func (c *container) read(p *piece, earlier []piece) {
 
 func (c *container) readArgument(p *piece) {
 	isFlag := at(p.text, 0) == '-'
+	if c.previous == "" {
+		c.hasUsage = usages[cmp.Or(c.command, p.text)] != nil
+	}
 	switch named := classOfKey(c.previous); {
 	case c.previous == "-c" || c.previous == "-lc":
 		p.role = script
@@ -162,6 +167,8 @@ func (c *container) readArgument(p *piece) {
 	case secretFlags[c.previous] != nil:
 		p.context = c.command + " " + c.previous + " "
 	case isFlag && secretFlags[upTo(p.text, 2)] != nil:
+		p.context = c.command + " "
+	case !isFlag && c.hasUsage:
 		p.context = c.command + " "
 	}
 	if c.previous = p.text; !isFlag && len(c.command) < 64 && all(p.text, termChars) {

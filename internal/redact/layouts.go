@@ -2,15 +2,74 @@ package redact
 
 import "strings"
 
-// secondArgument masks the password in `auth=("bob", "x")`, whose bracket opens at i.
-func (s *scanner) secondArgument(i int) {
+// connectCalls take a password as their third argument.
+const connectCalls = "new PDO(,new mysqli(,mysqli_connect(,Manager.getConnection("
+
+// callArgument masks the password in `auth=("bob", "x")`, whose bracket opens at i, after so many arguments.
+func (s *scanner) callArgument(i, before int) {
 	t := upTo(s.text, i+256)
-	comma := strings.IndexAny(t[i+1:], ",()[]\n") + i + 1
-	if t[comma] != ',' {
+	for range before {
+		if i += strings.IndexAny(t[i+1:], ",()[]\n") + 1; t[i] != ',' {
+			return
+		}
+	}
+	if i = skip(t, i+1, blanks); opensQuote(t, i) {
+		s.ahead(func(s *scanner) { s.value(assignment{class: certain, form: spaced}, i) })
+	}
+}
+
+// queryNames hold a secret only as the parameters of a URL.
+var queryNames = map[string]class{
+	"appid": likely, "jwt": likely, "otp": certain, "sessionid": likely, "sessid": likely, "sig": likely, "signature": likely,
+	"key": vague, "code": vague, "&p": vague,
+}
+
+// query masks the value of the URL parameter that ends with the name at i.
+func (s *scanner) query(name string, i int) {
+	t, value := s.text, i+len(name)+1
+	if start := skipBack(t, i, 16, urlSafe); name[0] != '&' && (!oneOf(at(t, start-1), "?&;") || start < i && queryNames[name] == vague && !hasSuffixFold(t[:i], "api")) {
 		return
 	}
-	if i = skip(t, comma+1, blanks); opensQuote(t, i) {
-		s.value(assignment{class: certain, form: spaced}, i)
+	end := value + strings.IndexAny(upTo(t, value+512)[value:], "&#")
+	if end < value {
+		end = len(t)
+	}
+	switch v := t[value:bareEnd(upTo(t, min(end, value+512)), value)]; {
+	case queryNames[name] != vague:
+		s.value(assignment{name: name, class: queryNames[name], form: tight}, value)
+	case isMixed(v) && !isPath(v):
+		s.password(value, value+len(v))
+	}
+}
+
+// labels say "password" in other languages.
+const labels = "passwort,kennwort,wachtwoord,contraseña,senha,mot de passe,hasło,пароль,Пароль,密码,密碼,パスワード,비밀번호,pin:,pin="
+
+// label masks what follows the label text[i:end] and a colon.
+func (s *scanner) label(i, end int) {
+	t := s.text
+	if oneOf(t[end-1], ":=") { // a PIN, and not a circuit's pin
+		if value := skip(t, end, blanks); !alnums[at(t, i-1)] && all(t[value:bareEnd(upTo(t, value+16), value)], digits) {
+			s.argument(value)
+		}
+		return
+	}
+	sign := skip(t, end, blanks)
+	if strings.HasPrefix(t[sign:], "ist ") {
+		s.value(assignment{class: certain, form: spoken}, sign+len("ist "))
+	}
+	for _, colon := range [...]string{":", "：", "="} {
+		if strings.HasPrefix(t[sign:], colon) {
+			s.value(assignment{class: certain, form: labelled}, skip(t, sign+len(colon), blanks))
+		}
+	}
+}
+
+// pgpass masks the last field of host:5432:database:user:password, whose third begins at i.
+func (s *scanner) pgpass(i int) {
+	t := upTo(s.text, i+256)
+	if end := skip(t, i+1, nameChars); at(t, end) == ':' && !digits[t[i]] {
+		s.userPassword(end + 1)
 	}
 }
 
@@ -62,32 +121,4 @@ var (
 func isTableRule(text string) bool {
 	text = upTo(text, 16)
 	return at(text, 0) == '|' && strings.Contains(text[:skip(text, 0, ruleChars)], "--")
-}
-
-// positional masks the password that a program, whose name ends at i, takes without a flag.
-func (s *scanner) positional(program string, i int) {
-	line := upTo(s.text, i+256)[i:]
-	if n := strings.IndexAny(line, "\n;|&"); n >= 0 {
-		line = line[:n]
-	}
-	a := assignment{name: program, class: certain, form: flagged}
-	switch program {
-	case "htpasswd -b": // the last argument
-		if line = strings.TrimRight(line, " \r"); strings.Count(line, " ") >= 2 {
-			s.value(a, i+strings.LastIndexByte(line, ' ')+1)
-		}
-	case "sudo -S":
-		if n := strings.Index(line, "<<<"); n >= 0 {
-			s.value(a, i+skip(line, n+len("<<<"), blanks))
-		}
-	case "-SecureString ":
-		if opensQuote(line, 0) {
-			s.value(a, i)
-		}
-	default: // Oracle's user/password@host
-		slash := skip(line, 0, wordChars)
-		if end := strings.IndexAny(line, "@ "); at(line, slash) == '/' && at(line, end) == '@' {
-			s.password(i+slash+1, i+end)
-		}
-	}
 }

@@ -22,6 +22,9 @@ const (
 	headroom = 256
 )
 
+// cutMark begins what stands in place of the middle of a long text.
+const cutMark = "...[truncated "
+
 // cut returns s in at most limit bytes: its head, a marker and its tail.
 func cut(s string, limit int) string {
 	if len(s) <= limit {
@@ -43,7 +46,7 @@ func cut(s string, limit int) string {
 			tail++
 		}
 	}
-	return s[:head] + " ...[truncated " + strconv.Itoa(tail-head) + " bytes]... " + s[tail:]
+	return s[:head] + " " + cutMark + strconv.Itoa(tail-head) + " bytes]... " + s[tail:]
 }
 
 // mayExceedLimit is a quick test that is true of every event over the limit.

@@ -17,7 +17,7 @@ const (
 )
 
 // nameStems holds a part of every name that is not ordinary.
-const nameStems = `pass pwd _pw pw= pw: pw" secret token key auth cred cookie _pat psk sig= signature= mnemonic phrase webhook login(`
+const nameStems = `pass pwd _pw pw= pw: pw" tpw dpw secret token key auth cred cookie _pat psk mnemonic phrase webhook login(`
 
 var (
 	// stages can follow a name without changing its meaning.
@@ -28,7 +28,7 @@ var (
 		version endpoint prefix pattern regex re header field env var count length size len address error request`)
 	switches   = words(`no ask with without use has is show hide skip need needs require requires prompt allow enable`)
 	secretKeys = words(`api access secret private priv signing encryption decryption master license licence auth app
-		application client account subscription service admin deploy hmac jwt consumer developer role preshared webhook bot`)
+		application client account subscription service admin deploy hmac jwt consumer developer role preshared webhook bot setup`)
 	otherKeys = words(`public pub session cache idempotency primary foreign sort partition object routing row map storage
 		dedupe host group lookup issue project publishable site gpg`)
 	secretTokens = words(`access api auth bot refresh bearer oauth session security secret private app gateway id personal`)
@@ -86,7 +86,7 @@ func classifyWord(before, word string) class {
 	case hasSuffixFold(word, "passphrase", "mnemonic"),
 		strings.EqualFold(word, "phrase") && hasSuffixFold(before, "pass", "seed", "recovery", "secret"):
 		return phrase
-	case hasSuffixFold(word, "password", "passwd", "passcode", "pwd", "secret", "sshpass", "dbpass", "requirepass", "storepass", "keypass", "masterauth"):
+	case hasSuffixFold(word, "password", "passwd", "passcode", "pwd", "secret", "sshpass", "dbpass", "requirepass", "storepass", "keypass", "masterauth", "rootpw", "bindpw"):
 		return certain
 	case hasSuffixFold(word, "key"):
 		return qualified(before, word[:len(word)-len("key")], secretKeys, otherKeys, vague)
@@ -176,8 +176,8 @@ func (s *scanner) name(i int) {
 	case strings.HasPrefix(t[end:], "'s "):
 		s.spokenOf(a, end+len("'s "))
 	case c == '(' && sign == end:
-		if hasSuffixFold(name, "login", "basicauth", "digestauth") {
-			s.secondArgument(sign)
+		if hasSuffixFold(name, "login", "basicauth", "digestauth", "db.auth", "userpassword", "networkcredential", "plaincredentials") {
+			s.callArgument(sign, 1)
 		} else if oneOf(at(t, sign+1), `"'\`) && hasPrefixFold(name[strings.LastIndexByte(name, '.')+1:], "set") {
 			s.value(a.as(classify(name), spoken), sign+1)
 		}
@@ -192,10 +192,38 @@ func (s *scanner) name(i int) {
 		}
 	case sign > end && closed == end && name[0] == '-':
 		s.value(a.as(classify(name), flagged), sign)
+	case sign > end && closed == end && s.isSetting(start, end, sign):
+		s.argument(sign)
 	case sign > end && closed == end && a.opener != '/':
 		s.spokenOf(a, sign)
 	}
 }
+
+var setters = words(`set setx setenv env:set config --global --local -x -gx -ux env`)
+
+// isSetting reports whether the name text[start:end] and the value at i are the
+// whole of a line such as `setx API_KEY x`, `config set auth.token x` or `rootpw x`.
+func (s *scanner) isSetting(start, end, i int) bool {
+	t := upTo(s.text, i+256)
+	name, stop := t[start:end], bareEnd(t, i)
+	if oneOf(at(t, i), `"'`) {
+		stop = max(i, closingQuote(t, i+1, 0)+1)
+	}
+	if stop == i || t[stop-1] == '.' || !endsLine(t[stop:]) && !oneOf(at(t, skip(t, stop, blanks)), ";&") || classify(name) < likely || classify(name) > phrase {
+		return false
+	}
+	gap := skipBack(t, skipBack(t, start, 64, termChars), 16, blanks)
+	before := t[skipBack(t, gap, 16, termChars):gap]
+	if name == "AUTH" { // Redis's
+		return oneOf(at(t, gap-1), "\x00\n>") && isMixed(t[i:stop])
+	} else if all(name, lowers) && !hasSuffixFold(name, "requirepass", "masterauth", "pw") {
+		return false // a word of a sentence
+	}
+	return setters.has(before) && (before != "env" || all(name, envChars)) ||
+		oneOf(at(t, gap-1), "\x00\n") && hasSuffixFold(name, "pass", "masterauth", "pw", "psk") && all(name, settingChars) && (gap == start || isMixed(t[i:stop]))
+}
+
+var settingChars = chars(lowerCase + "_-")
 
 // assigned masks what follows the = or : at sign.
 func (s *scanner) assigned(a assignment, start, sign int) {
@@ -213,6 +241,8 @@ func (s *scanner) assigned(a assignment, start, sign int) {
 		a.form = tight
 	case two[0] == '=':
 		a.form = spaced
+	case before == '/' && at(t, start-2) == ' ' && bareChars[at(t, i)] && hasPrefixFold(a.name, "pass"): // an option on Windows
+		a.form = flagged
 	case before == '/' && at(t, start-2) != '/', a.name == "PASS", before == '{' && at(t, start-2) == '$':
 		return // a path, a test's verdict or a shell's expansion
 	case before == ':' && !blanks[at(t, i)]:
@@ -230,8 +260,6 @@ func (s *scanner) assigned(a assignment, start, sign int) {
 	switch {
 	case (a.name == "PWD" || a.name == "OLDPWD") && before != ';':
 		return
-	case a.form == tight && oneOf(before, "?&;") && hasSuffixFold(a.name, "sig", "signature"):
-		a.class = likely
 	case a.class == ordinary:
 		return
 	case a.form == labelled:
@@ -239,7 +267,7 @@ func (s *scanner) assigned(a assignment, start, sign int) {
 	}
 	switch next := skipSpace(upTo(t, i+96), i, listLead); {
 	case oneOf(at(t, i), "([") && hasSuffixFold(a.name, "auth") && !hasSuffixFold(a.name, "oauth"):
-		s.secondArgument(i)
+		s.callArgument(i, 1)
 	case at(t, i) == '[' && opensQuote(t, i+1):
 		s.value(a.as(a.class, spoken), i+1)
 	case a.form == labelled && breaksLine(t, i):
@@ -307,7 +335,7 @@ func (s *scanner) pair(a assignment, i int) bool {
 }
 
 var (
-	links     = words(`is is: to - ->`)
+	links     = words(`is is: was to - ->`)
 	linkChars = chars(lowerCase + ":->")
 )
 
@@ -318,11 +346,16 @@ func (s *scanner) spokenOf(a assignment, i int) {
 		i = skipSpace(t, link, whitespace)
 	} else if whose, _, ok := strings.Cut(t[i:], ": "); ok && strings.HasPrefix(whose, "for ") {
 		i += len(whose) + len(": ")
+	} else if whose, _, ok := strings.Cut(t[i:], " is "); ok && strings.HasPrefix(whose, "for ") {
+		i += len(whose) + len(" is ")
+	} else if whose, _, ok := strings.Cut(t[i:], " = "); ok && hasPrefixFold(whose, "for ") { // SQL
+		i += len(whose) + len(" = ")
+		a.form = flagged
 	} else if strings.HasPrefix(t[i:], "string = ") { // Go's
 		i += len("string = ")
 	}
-	if a.name == "PASSWORD" && at(t, i) == '\'' { // SQL
-		s.value(a.as(certain, flagged), i)
+	if at(t, i) == '\'' && (a.name == "PASSWORD" || a.name == "password" && (a.form == flagged || strings.Contains(t[i:], "';"))) { // SQL
+		s.argument(i)
 	} else if opensQuote(t, i) || has(t[i:skip(t, i, bareChars)], digits) {
 		s.value(a.as(classify(a.name), spoken), i)
 	}

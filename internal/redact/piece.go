@@ -116,7 +116,7 @@ func secretsOf(pieces []piece) *secretSet {
 
 func (set *secretSet) add(secret string) {
 	if len(strings.TrimSpace(secret)) >= shortestCopy && !strings.Contains(Mask, secret) {
-		slot := slotAt(secret, 0)
+		slot := slotAt(secret, 0) >> (gateBits - 16)
 		set.starts[slot/64] |= 1 << (slot % 64)
 		set.sorted = append(set.sorted, secret)
 	}
@@ -158,7 +158,7 @@ func (p *piece) findCopies(set *secretSet) {
 	}
 	words := scanner{text: t}
 	for i := 0; i+shortestCopy <= len(t); i++ {
-		if slot := slotAt(t, i); set.starts[slot/64]>>(slot%64)&1 == 0 {
+		if slot := slotAt(t, i) >> (gateBits - 16); set.starts[slot/64]>>(slot%64)&1 == 0 {
 			continue
 		}
 		n := set.match(t[i:])

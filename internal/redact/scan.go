@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -24,6 +25,13 @@ func (s *scanner) add(start, end int) {
 	}
 }
 
+// ahead runs a rule that masks further on, and leaves the text up to there to the other rules.
+func (s *scanner) ahead(mask func(*scanner)) {
+	next := s.next
+	mask(s)
+	s.next = next
+}
+
 // rule names the method that examines the text round a trigger.
 type rule uint8
 
@@ -34,8 +42,16 @@ const (
 	ruleURL
 	ruleDSN
 	ruleFlag
+	ruleCurlFlags
+	ruleArgument
 	rulePipe
-	rulePositional
+	ruleHereString
+	ruleUsage
+	ruleOracle
+	ruleQuery
+	ruleLabel
+	ruleCall
+	rulePgpass
 	ruleSQL
 	rulePEM
 	ruleTelegram
@@ -45,18 +61,31 @@ const (
 // trigger is a text, of three bytes or more, at which a rule is tried.
 type trigger struct {
 	text    string
+	offset  int // of the three bytes at which the scan stops
 	anyCase bool
 	rule    rule
 	shape   *shape
 }
 
-// gate maps the hash of three bytes to the index in triggers of those that
-// may begin so, or to 0.
+// standsAt reports whether text begins with t. Its two ends rule out most texts.
+func (t *trigger) standsAt(text string) bool {
+	last := len(t.text) - 1
+	return last < len(text) && ((text[0]^t.text[0])|(text[last]^t.text[last]))&^0x20 == 0 && t.equals(text[:last+1])
+}
+
+func (t *trigger) equals(text string) bool {
+	return text == t.text || t.anyCase && strings.EqualFold(text, t.text)
+}
+
+// gate maps the hash of three bytes to the index in triggers of those that may begin so, or to 0.
+// It is large so that few other bytes share a slot with a trigger's.
 var gate, triggers = indexTriggers()
 
-func gateSlot(three uint32) uint16 { return uint16(three << 8 * 0x9E3779B1 >> 16) }
+const gateBits = 18
 
-func slotAt(s string, i int) uint16 {
+func gateSlot(three uint32) uint32 { return three << 8 * 0x9E3779B1 >> (32 - gateBits) }
+
+func slotAt(s string, i int) uint32 {
 	return gateSlot(uint32(s[i]) | uint32(s[i+1])<<8 | uint32(s[i+2])<<16)
 }
 
@@ -64,11 +93,26 @@ func listTriggers() []trigger {
 	list := []trigger{
 		{text: "://", rule: ruleURL}, {text: `:\/\/`, rule: ruleURL}, {text: "@tcp(", rule: ruleDSN},
 		{text: "PRIVATE KEY", rule: rulePEM}, {text: "Private-Lines:", rule: rulePEM},
+		{text: "oauth2-bearer ", rule: ruleArgument}, {text: "-passin pass:", rule: ruleArgument}, {text: "-passout pass:", rule: ruleArgument},
+		{text: "PRAGMA key=", rule: ruleArgument}, {text: "PRAGMA key = ", rule: ruleArgument},
 		{text: "bearer ", anyCase: true, rule: ruleBearer}, {text: "identified ", anyCase: true, rule: ruleSQL},
-		{text: "sudo -S", rule: rulePipe}, {text: "chpasswd", rule: rulePipe}, {text: "--password-stdin", rule: rulePipe},
-		{text: "--with-token", rule: rulePipe},
-		{text: "sudo -S", rule: rulePositional}, {text: "htpasswd -b", rule: rulePositional}, {text: "-SecureString ", rule: rulePositional},
-		{text: "sqlplus ", rule: rulePositional}, {text: "oracle:thin:", rule: rulePositional},
+		{text: "echo ", rule: rulePipe}, {text: "printf ", rule: rulePipe}, {text: "<<<", rule: ruleHereString},
+		{text: "oracle:thin:", rule: ruleOracle}, {text: ":5432:", rule: rulePgpass},
+	}
+	for program := range usages {
+		list = append(list, trigger{text: (program + " ")[:max(len(program), 3)], anyCase: true, rule: ruleUsage})
+	}
+	for name := range queryNames {
+		list = append(list, trigger{text: name + "=", anyCase: true, rule: ruleQuery})
+	}
+	for flags := range strings.SplitSeq(curlUserFlags, ",") {
+		list = append(list, trigger{text: flags, rule: ruleCurlFlags})
+	}
+	for label := range strings.SplitSeq(labels, ",") {
+		list = append(list, trigger{text: label, anyCase: true, rule: ruleLabel})
+	}
+	for call := range strings.SplitSeq(connectCalls, ",") {
+		list = append(list, trigger{text: call, rule: ruleCall})
 	}
 	for i := range shapes {
 		list = append(list, trigger{text: shapes[i].prefix, rule: ruleShape, shape: &shapes[i]})
@@ -88,11 +132,15 @@ func listTriggers() []trigger {
 	return list
 }
 
-func indexTriggers() (*[1 << 16]uint16, [][]trigger) {
-	index, lists := new([1 << 16]uint16), make([][]trigger, 1, 512)
-	for _, t := range listTriggers() {
+func indexTriggers() (*[1 << gateBits]uint8, *[256][]*trigger) {
+	index, lists, list := new([1 << gateBits]uint8), new([256][]*trigger), listTriggers()
+	for n := range list {
+		t := &list[n]
+		if t.rule != ruleShape && t.rule != ruleFlag {
+			t.offset = rarest(t.text)
+		}
 		for capitals := range 8 {
-			three, possible := []byte(t.text[:3]), true
+			three, possible := []byte(t.text[t.offset:][:3]), true
 			for i, c := range three {
 				if capitals>>i&1 == 1 {
 					three[i], possible = c&^0x20, possible && t.anyCase && lowers[c]
@@ -103,12 +151,34 @@ func indexTriggers() (*[1 << 16]uint16, [][]trigger) {
 			}
 			slot := &index[slotAt(string(three), 0)]
 			if *slot == 0 {
-				*slot, lists = uint16(len(lists)), append(lists, nil) //nolint:gosec // a few hundred
+				*slot = uint8(1 + n%255) //nolint:gosec // a few triggers share each list
 			}
-			lists[*slot] = append(lists[*slot], t)
+			if !slices.Contains(lists[*slot], t) {
+				lists[*slot] = append(lists[*slot], t)
+			}
 		}
 	}
 	return index, lists
+}
+
+// rarest returns the place in text of the three bytes that ordinary text is least likely to hold.
+func rarest(text string) (best int) {
+	const commonFirst = " etraonislcpmdug.Cfh_bvy/xwk"
+	most := 0
+	for i := 0; i+3 <= len(text); i++ {
+		rarity := 1
+		for _, c := range []byte(text[i : i+3]) {
+			rank := strings.IndexByte(commonFirst, c)
+			if rank < 0 {
+				rank = len(commonFirst)
+			}
+			rarity *= rank + 4
+		}
+		if rarity > most {
+			best, most = i, rarity
+		}
+	}
+	return best
 }
 
 // nextGate returns the first place from i on at which a trigger may begin, or -1.
@@ -137,8 +207,8 @@ func (s *scanner) run() {
 	for i := nextGate(s.text, s.next); i >= 0; i = nextGate(s.text, max(i+1, s.next)) {
 		list := triggers[gate[slotAt(s.text, i)]]
 		for j := 0; j < len(list) && s.next <= i; j++ {
-			if t := &list[j]; strings.HasPrefix(s.text[i:], t.text) || t.anyCase && hasPrefixFold(s.text[i:], t.text) {
-				s.try(t, i)
+			if t := list[j]; i-t.offset >= s.next && t.standsAt(s.text[i-t.offset:]) {
+				s.try(t, i-t.offset)
 			}
 		}
 	}
@@ -158,10 +228,26 @@ func (s *scanner) try(t *trigger, i int) {
 		s.dsn(i)
 	case ruleFlag:
 		s.flag(i+1, end)
+	case ruleCurlFlags:
+		s.curlFlags(end - 1)
+	case ruleArgument:
+		s.argument(end)
 	case rulePipe:
-		s.piped(i)
-	case rulePositional:
-		s.positional(t.text, end)
+		s.piped(end)
+	case ruleHereString:
+		s.hereString(i)
+	case ruleUsage:
+		s.usage(strings.TrimSuffix(t.text, " "), i)
+	case ruleOracle:
+		s.oracleLogin(end)
+	case ruleQuery:
+		s.query(t.text[:len(t.text)-1], i)
+	case ruleLabel:
+		s.label(i, end)
+	case ruleCall:
+		s.callArgument(end-1, 2)
+	case rulePgpass:
+		s.pgpass(end)
 	case ruleSQL:
 		s.identifiedBy(end)
 	case rulePEM:

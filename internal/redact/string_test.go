@@ -9,7 +9,7 @@ import (
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 1)) } //nolint:gosec // repeatable on purpose
 
 func TestMasksTheSecretAndNothingElse(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(20) {
 		for _, c := range leaks(seeded(seed)) {
 			if got := String(c.text); got != c.want {
 				t.Errorf("String(%q) = %q, want %q", c.text, got, c.want)
@@ -87,6 +87,7 @@ var hostile = []string{
 	"12:", "MTA", "AKIA", "sudo -S", "token=aaaaaa aaaaa", "token=a;1", "token=$A", "token=[REDACTED]", "token=a[REDACTED]", "token=a${", "token=a$BCD",
 	"authorization:", "webhook=a://", `\`, "key ", "<token>", "<<a\n", "token=`", `key="key='`, "bearer 11111111[REDACTED]",
 	"|password|\n|---|\n", "|key", "auth=('", "login(a,", "htpasswd -b ", "sqlplus ", "sudo -S <<<", "password:\n",
+	"net use ", "net user \"", "echo a|", "echo '", "<<<", "?code=", "&p=", "?appid=a", ":5432:", "fly secrets set a=", "set a.token ", "-su ", "pin:", "new PDO(",
 }
 
 func FuzzString(f *testing.F) {

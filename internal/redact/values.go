@@ -65,7 +65,7 @@ func (s *scanner) value(a assignment, i int) {
 	if a.class == ordinary || i >= len(t) {
 		return
 	}
-	if oneOf(t[i], "bru") && oneOf(at(t, i+1), `"'`) {
+	if oneOf(t[i], "bruN") && oneOf(at(t, i+1), `"'`) {
 		i++
 	}
 	quote := skip(upTo(t, i+7), i, backslashes)
@@ -95,7 +95,7 @@ func (s *scanner) quoted(a assignment, i, escapes int) {
 		return
 	}
 	v := t[i:end]
-	if v == "" || a.form == spoken && !standsOut(a.class, v) || a.form == flagged && v[0] == '-' {
+	if v == "" || quote == '`' && a.class == likely && strings.Contains(v, " ") || a.form == spoken && !standsOut(a.class, v) || a.form == flagged && v[0] == '-' {
 		return
 	}
 	// The quotes may belong to two strings with code between them.
@@ -109,7 +109,7 @@ func (s *scanner) quoted(a assignment, i, escapes int) {
 		end = i + beforeVariable(t[i:end])
 	}
 	if a.class == likely && strings.Contains(v, " ") && (at(a.name, 0) == '-' || a.isEnv()) {
-		a.class = certain // only in code is it more often a message
+		a.class = certain // only in code can it be a message
 	}
 	s.literal(a.class, i, end)
 }
@@ -153,7 +153,7 @@ func (s *scanner) literal(c class, i, end int) {
 		}
 	case hasPrefixFold(v, "bearer "):
 		s.credential(i, end)
-	case c == likely && (len(v) < 4 || strings.Contains(v, " ") || !has(v, alnums)), isSentence(v):
+	case c == likely && (len(v) < 4 || isMessage(v) || !has(v, alnums)), isSentence(v):
 	default:
 		s.password(i, end)
 	}
@@ -281,10 +281,10 @@ func isBareSecret(a assignment, v, rest string) bool {
 	case looksRandom(v):
 		return true
 	case !all(strings.TrimRight(strings.TrimLeft(v, "*&!"), ":?!"), wordyChars):
-		return a.class == likely && len(v) >= 8 && has(v, digits) || a.class != likely && len(v) >= 4
+		return a.class == likely && (len(v) >= 8 && has(v, digits) || isMixed(v) && !digits[v[0]] && endsLine(rest)) || a.class != likely && len(v) >= 4
 	}
 	// A plain word is a secret only as the whole of a setting.
-	if !endsLine(rest) || !letters[v[0]] || oneOf(v[len(v)-1], ".:") || len(v) < 4 || a.class == likely && len(v) < 12 {
+	if !endsLine(rest) || !letters[v[0]] || oneOf(v[len(v)-1], ".:") || len(v) < 4 || a.class == likely && len(v) < 12 && !isSoleWord(a, v, rest) {
 		return false
 	}
 	if next := skip(upTo(rest, 64), 0, whitespace); oneOf(at(rest, next), "})") { // the last member of an object
@@ -294,6 +294,11 @@ func isBareSecret(a assignment, v, rest string) bool {
 		return a.class != likely && all(v, lowers) && classify(v) == ordinary
 	}
 	return true
+}
+
+// isSoleWord reports whether v is all that a YAML line such as `token: sesame` holds.
+func isSoleWord(a assignment, v, rest string) bool {
+	return a.form == labelled && len(v) >= 6 && all(v, lowers) && !quotes[at(rest, 0)] && hasSuffixFold(a.name, "token", "pass", "psk", "pw")
 }
 
 // standsOut reports whether v would be taken for a secret in the middle of a sentence.
@@ -378,81 +383,4 @@ func (s *scanner) hookURL(i, end int) {
 			s.secret(i+last, end)
 		}
 	}
-}
-
-// isKey reports whether v is one random token, and not a UUID.
-func isKey(v string) bool {
-	v = upTo(v, 96)
-	isUUID := len(v) >= 36 && v[8] == '-' && v[13] == '-' && v[18] == '-' && v[23] == '-'
-	return all(v, tokenChars) && looksRandom(v) && hasLongRun(v) && !isUUID
-}
-
-func isURL(v string) bool {
-	return strings.HasPrefix(v[skip(upTo(v, 16), 0, letters):], "://")
-}
-
-func isPath(v string) bool {
-	rooted := strings.HasPrefix(v, "/") || strings.HasPrefix(v, "./") || strings.HasPrefix(v, "../") || strings.HasPrefix(v, "~/")
-	return rooted && !looksRandom(upTo(v, 96))
-}
-
-// isSentence reports whether v is a label or message, such as "Enter your password".
-func isSentence(v string) bool {
-	if !uppers[at(v, 0)] || len(v) > 256 || has(v, digits) {
-		return false
-	}
-	for word := range strings.SplitSeq(v, " ") {
-		if len(word) < len(v) && classify(word) != ordinary {
-			return true
-		}
-	}
-	return false
-}
-
-// isPlaceholder reports whether v is a mask, a template or a reference to a variable.
-func isPlaceholder(v string) bool {
-	if v == "" {
-		return true
-	}
-	switch last := v[len(v)-1]; v[0] {
-	case '$':
-		end := skip(v, 1, wordChars)
-		name := v[1:end]
-		return name == "" && oneOf(at(v, 1), "({@*\x00") || len(name) == 1 && end == len(v) ||
-			name != "" && !digits[name[0]] && (all(name, envChars) || !has(name, digits)) && oneOf(at(v, end), "\x00/:.-$ ")
-	case '<', '[':
-		return last == v[0]+2
-	case '{':
-		return last == '}' || at(v, 1) == '{'
-	case '%':
-		return last == '%' || len(v) <= 3 || at(v, 1) == '('
-	case '#':
-		return at(v, 1) == '{'
-	default:
-		v = upTo(v, 96)
-		return strings.HasPrefix(v, "-----") || strings.Contains(v, "***") || strings.HasSuffix(v, "…") ||
-			strings.HasSuffix(v, "...") || strings.Trim(v, "*xX") == "" && len(v) > 2 || v == "__OPENCLAW_REDACTED__"
-	}
-}
-
-// beforeExpansion returns the length of v up to a command or a braced variable.
-func beforeExpansion(v string) int {
-	for i := range len(v) {
-		if v[i] == '$' && oneOf(at(v, i+1), "({") || v[i] == '`' && strings.Contains(v[i+1:], "`") {
-			return i
-		}
-	}
-	return len(v)
-}
-
-// beforeVariable returns the length of v up to a $NAME inside it.
-func beforeVariable(v string) int {
-	for i := 1; i < len(v); i++ {
-		if v[i] == '$' && v[i-1] != '$' && uppers[at(v, i+1)] {
-			if end := skip(v, i+1, envChars); end-i > 3 && !alnums[at(v, end)] && !has(v[i:end], digits) {
-				return i
-			}
-		}
-	}
-	return len(v)
 }
