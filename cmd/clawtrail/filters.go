@@ -29,6 +29,9 @@ func (a *app) addFilters(cmd *cobra.Command) *filters {
 	f := &filters{app: a, cmd: cmd, values: map[string]*[]string{}}
 	cmd.Flags().SortFlags = false
 	for _, filter := range report.Filters {
+		if filter.Fleet && cmd.Flags().Lookup("fleet") == nil {
+			continue
+		}
 		f.values[filter.Name] = cmd.Flags().StringArray(filter.Name, nil, filter.Help)
 		completeFlag(cmd, filter.Name, f.completion(func(view *report.View) ([]string, error) { return view.Values(filter.Name) }, filter.Choices...))
 	}

@@ -64,6 +64,17 @@ func (r *Reader) Confirmed(c *Confirmation) iter.Seq2[Record, error] {
 	}
 }
 
+// Scrubber returns what an erasure with these limits, by the ledger in dir, leaves of an event: the event itself, if that is all of it.
+func Scrubber(dir string, limits Limits) (func(*event.Event) (*event.Event, error), error) {
+	keys, err := loadKeys(dir)
+	if err != nil {
+		return nil, err
+	}
+	l := newLimiter(keys.ownKey)
+	l.add(latest, limits)
+	return func(e *event.Event) (*event.Event, error) { return l.scrub(e, 0) }, nil
+}
+
 // PathsOf returns the paths by which a query finds e.
 func PathsOf(e *event.Event) []string {
 	dir := e.Session.Directory

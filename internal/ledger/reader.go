@@ -132,15 +132,21 @@ func decodeAt(r record, pos int64) (Header, error) {
 	return h, nil
 }
 
-// Span returns the times of a session's first and last events.
-func (r *Reader) Span(session string) (first, last event.Time, err error) {
-	err = r.conn.each(`SELECT min((SELECT min(time) FROM events WHERE scope = +scopes.id)),
-		max((SELECT max(time) FROM events WHERE scope = +scopes.id)) FROM scopes WHERE session = ?`,
-		func(s *sqlite.Stmt) error {
-			first, last = event.Time(s.ColumnInt64(0)), event.Time(s.ColumnInt64(1))
-			return nil
-		}, session)
-	return first, last, err
+// Spans returns the times of the first and last events of each session.
+func (r *Reader) Spans(sessions []string) (map[string][2]event.Time, error) {
+	spans := map[string][2]event.Time{}
+	for _, session := range sessions {
+		err := r.conn.each(`SELECT min((SELECT min(time) FROM events WHERE scope = +scopes.id)),
+			max((SELECT max(time) FROM events WHERE scope = +scopes.id)) FROM scopes WHERE session = ?`,
+			func(s *sqlite.Stmt) error {
+				spans[session] = [2]event.Time{event.Time(s.ColumnInt64(0)), event.Time(s.ColumnInt64(1))}
+				return nil
+			}, session)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return spans, nil
 }
 
 // Matches lists what a reference that a person typed may stand for.

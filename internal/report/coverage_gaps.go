@@ -38,22 +38,33 @@ func (v *View) troubledSince(since event.Time) (quarters []event.Time, err error
 	return quarters, err
 }
 
+// gapsAmong returns those that match where and touch a period, oldest first.
+func (v *View) gapsAmong(where ledger.Query, since, until event.Time) (gaps []*Gap, err error) {
+	where.Actions = []string{"health"}
+	for found, err := range v.Events(where) {
+		if err != nil {
+			return nil, err
+		}
+		if found.Health == nil || found.Evidence.Attestation == event.Claimed {
+			continue
+		}
+		g := &Gap{Event: found.Info.ID, Time: found.Time, Action: found.Info.Action, Session: found.Session.ID, Health: *found.Health}
+		if verb, object := describe(found.Event); g.to() >= since && (until == 0 || g.from() < until) {
+			g.Summary, gaps = verb+" in "+object, append(gaps, g)
+		}
+	}
+	return gaps, nil
+}
+
 // gaps returns those recorded in these quarters of an hour that touch a period, oldest first.
 func (v *View) gaps(quarters []event.Time, since, until event.Time) (gaps []*Gap, err error) {
 	slices.Sort(quarters)
 	for _, start := range slices.Compact(quarters) {
-		for found, err := range v.Events(ledger.Query{Since: start, Until: start + 15*event.Minute, Actions: []string{"health"}}) {
-			if err != nil {
-				return nil, err
-			}
-			if found.Health == nil || found.Evidence.Attestation == event.Claimed {
-				continue
-			}
-			g := &Gap{Event: found.Info.ID, Time: found.Time, Action: found.Info.Action, Session: found.Session.ID, Health: *found.Health}
-			if verb, object := describe(found.Event); g.to() >= since && (until == 0 || g.from() < until) {
-				g.Summary, gaps = verb+" in "+object, append(gaps, g)
-			}
+		more, err := v.gapsAmong(ledger.Query{Since: start, Until: start + 15*event.Minute}, since, until)
+		if err != nil {
+			return nil, err
 		}
+		gaps = append(gaps, more...)
 	}
 	for _, g := range gaps {
 		if err := v.fill(g); err != nil {
@@ -63,13 +74,21 @@ func (v *View) gaps(quarters []event.Time, since, until event.Time) (gaps []*Gap
 	return gaps, nil
 }
 
-// GapNotes says how many gaps in a gateway's record touch q's period, if any do. A gap belongs to nobody, so no other filter applies.
-func (v *View) GapNotes(q ledger.Query) ([]string, error) {
+// gapsTouching returns those of q's period and gateways. A gap belongs to nobody, so no other filter applies.
+func (v *View) gapsTouching(q ledger.Query) ([]*Gap, error) {
+	if v.Fleet { // which finds an action sooner than it sums
+		return v.gapsAmong(ledger.Query{Since: q.Since, Gateways: q.Gateways}, q.Since, q.Until)
+	}
 	troubled, err := v.troubledSince(q.Since)
 	if err != nil {
 		return nil, err
 	}
-	gaps, err := v.gaps(troubled, q.Since, q.Until)
+	return v.gaps(troubled, q.Since, q.Until)
+}
+
+// GapNotes says how many gaps in a gateway's record touch q's period, if any do.
+func (v *View) GapNotes(q ledger.Query) ([]string, error) {
+	gaps, err := v.gapsTouching(q)
 	gaps = slices.DeleteFunc(gaps, func(g *Gap) bool {
 		return g.Action != event.Gap || g.Component == "sink" || g.Component == "enrichment"
 	})

@@ -51,6 +51,7 @@ func (v *View) Facts(e *event.Event) []Fact {
 		{"Sender", join(", ", join(" ", cmp.Or(key, v.Who(e)), bracket(e.Sender.Name)), when(e.Sender.Owner != nil && *e.Sender.Owner, "owner"),
 			bases[e.Sender.Basis], when(e.Evidence.Missing.Sender != event.Unknown, words(e.Evidence.Missing.Sender)))},
 		{"Chat", join(", ", join(" ", e.Channel(), e.Chat.Type, e.Chat.ID), label("thread", e.Chat.Thread), label("message", e.Chat.MessageID))},
+		{"Gateway", join(" ", e.Gateway.ID, bracket(e.Gateway.Name))},
 		{"Agent", e.GenAI.Agent.ID},
 		{"Session", join(", ", e.Session.ID, e.GenAI.Conversation.ID, label("spawned by", ShortID(e.Session.ParentID)))},
 		{"Run", join(", ", e.Turn.ID, label("trigger", string(e.Turn.Trigger)), label("job", e.Turn.Job),

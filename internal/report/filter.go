@@ -17,12 +17,14 @@ type Filter struct {
 	Help    string   // with the name of its value in backquotes
 	Once    bool     // it takes one value; any other matches one of several
 	Choices []string // all its values, if they are fixed
+	Fleet   bool     // only a fleet has it
 }
 
 // Filters lists the filters that every report shares.
 var Filters = []Filter{
 	{Name: "since", Once: true, Help: "from this `time` on: 2h, 7d, yesterday, 2027-01-31, '2027-01-31 14:30'"},
 	{Name: "until", Once: true, Help: "before this `time`, or through this day"},
+	{Name: "gateway", Fleet: true, Help: "with --fleet, on the gateway with this `name` or id"},
 	{Name: "person", Help: "asked for by this `person`, on any chat app"},
 	{Name: "sender", Help: "asked for by this `sender`: telegram:1001, 1001, a display name, or ambiguous"},
 	{Name: "channel", Help: "through this chat `app`, such as telegram"},
@@ -41,6 +43,8 @@ var Filters = []Filter{
 	{Name: "source", Help: "seen by this `source`: plugin, poll, otlp, intake or recorder", Choices: event.SourceNames},
 	{Name: "search", Once: true, Help: "holding this `text` anywhere, in any letter case"},
 }
+
+var errNoFleet = &InputError{"one ledger has one gateway: to choose or group by gateway, use --fleet"}
 
 // Query returns the query for the values typed for each of the [Filters].
 func (v *View) Query(typed map[string][]string) (ledger.Query, error) {
@@ -66,13 +70,15 @@ func (v *View) parse(typed map[string][]string) (q ledger.Query, values map[stri
 	for _, f := range Filters {
 		if values[f.Name], err = f.clean(typed[f.Name]); err != nil {
 			return q, nil, err
+		} else if f.Fleet && !v.Fleet && len(values[f.Name]) > 0 {
+			return q, nil, errNoFleet
 		}
 	}
 	one := func(name string) string { return strings.Join(values[name], "") }
 	q = ledger.Query{
 		Channels: values["channel"], Chats: values["chat"], Agents: values["agent"], Triggers: values["trigger"],
 		Jobs: values["job"], Actions: values["action"], Tools: values["tool"], Paths: values["path"], Models: values["model"],
-		Severity: event.Severity(one("severity")), Search: one("search"),
+		Severity: event.Severity(one("severity")), Search: one("search"), Gateways: values["gateway"],
 	}
 	for _, name := range values["source"] {
 		source, _ := event.ParseSource(name) // it is one of the choices
@@ -98,6 +104,8 @@ func (v *View) Values(filter string) (values []string, err error) {
 			seen[s.Scope], values = true, append(values, v.valueOf(s, filter))
 			if filter == "session" {
 				values = append(values, s.Scope.SessionKey)
+			} else if filter == "gateway" {
+				values = append(values, s.Scope.Gateway.Name)
 			}
 		}
 	})

@@ -25,6 +25,7 @@ type Item struct {
 	Person  string   `json:"person,omitzero"` // for the filter of that name
 	Nobody  string   `json:"nobody,omitzero"` // why there is no sender
 	Where   string   `json:"where,omitzero"`
+	Gateway string   `json:"gateway,omitzero"` // its name, in a fleet
 	Agent   string   `json:"agent,omitzero"`
 	Job     string   `json:"job,omitzero"`
 	Session string   `json:"session,omitzero"`
@@ -65,7 +66,7 @@ func (v *View) Item(e *event.Event, length Length) (*Item, error) {
 			e.Command.ExitCode != nil && *e.Command.ExitCode != 0,
 		Who: v.Who(e), Sender: key, Person: cmp.Or(v.People.Of(key), key), Where: Where(e), Agent: e.GenAI.Agent.ID, Job: e.Turn.Job,
 		Session: cmp.Or(e.Session.ID, e.GenAI.Conversation.ID), Run: e.Turn.ID, Path: e.File.Path, Marks: Marks(e), Rule: e.Policy,
-		Request: e.GenAI.Tool.Call.Request,
+		Request: e.GenAI.Tool.Call.Request, Gateway: e.Gateway.Name,
 	}
 	if key == "" && item.Who != "" {
 		item.Nobody = cmp.Or(whyNobody[item.Who], whyNobody["(unknown)"])
@@ -96,7 +97,7 @@ func (v *View) Item(e *event.Event, length Length) (*Item, error) {
 		return item, nil
 	}
 	var err error
-	item.Evidence, err = v.items(ledger.Query{IDs: e.Finding.Events}, Line)
+	item.Evidence, err = v.items(ledger.Query{IDs: e.Finding.Events, Gateways: gatewayOf(e)}, Line)
 	return item, err
 }
 
@@ -139,7 +140,7 @@ func (v *View) Causes(e *event.Event) ([]*Item, error) {
 	if len(runs) == 0 {
 		return nil, nil
 	}
-	prompts, err := v.items(ledger.Query{Runs: runs, Actions: []string{string(event.PromptSubmitted)}, Until: e.Time + 1, Newest: true, Limit: 5}, Excerpt)
+	prompts, err := v.items(ledger.Query{Runs: runs, Gateways: gatewayOf(e), Actions: []string{string(event.PromptSubmitted)}, Until: e.Time + 1, Newest: true, Limit: 5}, Excerpt)
 	slices.Reverse(prompts)
 	return slices.DeleteFunc(prompts, func(prompt *Item) bool { return prompt.ID == e.Info.ID }), err
 }

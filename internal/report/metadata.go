@@ -80,8 +80,8 @@ func (m metadataOnly) Kinds(q ledger.Query) (map[ledger.Kind]int64, error) {
 
 func (m metadataOnly) Resolve(ref string) (ledger.Matches, error) { return m.source.Resolve(ref) }
 
-func (m metadataOnly) Span(session string) (first, last event.Time, err error) {
-	return m.source.Span(session)
+func (m metadataOnly) Spans(sessions []string) (map[string][2]event.Time, error) {
+	return m.source.Spans(sessions)
 }
 
 func (m metadataOnly) Senders() (map[string][]string, error) { return m.source.Senders() }

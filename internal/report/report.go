@@ -25,7 +25,7 @@ type Source interface {
 	Totals(ledger.Query, func(*ledger.Slice)) error
 	Kinds(ledger.Query) (map[ledger.Kind]int64, error)
 	Resolve(ref string) (ledger.Matches, error)
-	Span(session string) (first, last event.Time, err error)
+	Spans(sessions []string) (map[string][2]event.Time, error)
 	Senders() (map[string][]string, error)
 	Tools() ([]string, error)
 }
@@ -33,6 +33,7 @@ type Source interface {
 // View is a source as one reader sees it. It serves one goroutine at a time.
 type View struct {
 	Source
+	Fleet  bool // the source holds many gateways
 	People People
 	Prices Prices
 	Now    time.Time // in the reader's time zone

@@ -25,6 +25,8 @@ type Session struct {
 	Failures int64      `json:"failures"` // of tools and model calls
 	Usage    Usage      `json:"usage"`
 
+	Gateways []event.Gateway `json:"gateways,omitzero"` // in a fleet
+
 	scopes []*ledger.Scope
 	active event.Time // the start of its last slice
 }
@@ -66,10 +68,16 @@ func (v *View) Sessions(q ledger.Query, n int) (sessions []*Session, total int, 
 	for from > 0 && sessions[from-1].active == sessions[from].active {
 		from--
 	}
+	var ids []string
 	for _, s := range sessions[from:] {
-		if s.First, s.Last, err = v.Span(s.ID); err != nil {
-			return nil, 0, err
-		}
+		ids = append(ids, s.ID)
+	}
+	spans, err := v.Spans(ids)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, s := range sessions[from:] {
+		s.First, s.Last = spans[s.ID][0], spans[s.ID][1]
 		v.describe(s)
 	}
 	slices.SortFunc(sessions[from:], inOrder)
@@ -82,12 +90,16 @@ func (v *View) describe(s *Session) {
 	for _, scope := range s.scopes {
 		s.Key, s.Agent = max(s.Key, scope.SessionKey), max(s.Agent, scope.Agent)
 		s.Channels = append(s.Channels, scope.Channel)
+		if scope.Gateway.ID != "" && !slices.Contains(s.Gateways, scope.Gateway) {
+			s.Gateways = append(s.Gateways, scope.Gateway)
+		}
 		if isSomebody(scope.Sender) {
 			displayNames[scope.Sender] = max(displayNames[scope.Sender], scope.SenderName)
 		} else if scope.Sender != "" || scope.Trigger != "" {
 			others = append(others, nobody(scope.Sender, event.Trigger(scope.Trigger)))
 		}
 	}
+	slices.SortFunc(s.Gateways, func(a, b event.Gateway) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name)) })
 	s.Senders = slices.Sorted(maps.Keys(displayNames))
 	for key, name := range displayNames {
 		s.Who = append(s.Who, v.Name(key, name))

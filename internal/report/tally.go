@@ -103,6 +103,8 @@ type contender struct {
 func (v *View) Tally(q ledger.Query, o TallyOptions) (*Tally, error) {
 	if i := slices.IndexFunc(o.By, isPeriod); i >= 0 {
 		return nil, badInput("%s is a grain of the histogram, not a dimension to rank", o.By[i])
+	} else if slices.Contains(o.By, "gateway") && !v.Fleet {
+		return nil, errNoFleet
 	} else if !slices.Contains(Measures, o.Measure) {
 		return nil, badInput("unknown measure %q: choose from %s", o.Measure, strings.Join(Measures, ", "))
 	} else if !slices.Contains(Grains, o.Grain) {
@@ -205,6 +207,8 @@ func (v *View) label(share *Share, dimension string, scope *ledger.Scope) {
 		}
 	case dimension == "person":
 		share.Label = v.Name(scope.Sender, scope.SenderName)
+	case dimension == "gateway":
+		share.Label = cmp.Or(scope.Gateway.Name, value)
 	case dimension == "session":
 		share.Label = cmp.Or(ShortID(value), share.Label)
 	}

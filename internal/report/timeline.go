@@ -75,6 +75,9 @@ func (s Subject) narrow(q ledger.Query) (ledger.Query, error) {
 	return q, nil
 }
 
+// gatewayOf keeps a query to the gateway of e, if that is in a fleet.
+func gatewayOf(e *event.Event) []string { return distinct([]string{e.Gateway.ID}) }
+
 // Step is an event in a timeline.
 type Step struct {
 	*event.Event
@@ -101,7 +104,7 @@ func (v *View) Timeline(s Subject, q ledger.Query, d Detail, use func(Step) erro
 		}
 		visited[child] = true
 		rest := q
-		rest.Sessions, rest.Runs = nil, nil
+		rest.Sessions, rest.Runs, rest.Gateways = nil, nil, gatewayOf(e)
 		return walk(child, rest, depth+1)
 	}
 	walk = func(s Subject, q ledger.Query, depth int) error {

@@ -123,7 +123,7 @@ func (l *Lacks) Notes() (notes []string) {
 }
 
 // Dimensions lists what usage can be grouped by.
-var Dimensions = []string{"person", "sender", "channel", "chat", "agent", "provider", "model", "backend", "trigger", "job", "session", "day", "week", "month"}
+var Dimensions = []string{"person", "sender", "channel", "chat", "agent", "provider", "model", "backend", "trigger", "job", "session", "gateway", "day", "week", "month"}
 
 func isPeriod(dimension string) bool {
 	return dimension == "day" || dimension == "week" || dimension == "month"
@@ -172,6 +172,8 @@ func (v *View) valueOf(s *ledger.Slice, dimension string) string {
 		return scope.Job
 	case "session":
 		return cmp.Or(scope.Session, scope.SessionKey)
+	case "gateway":
+		return scope.Gateway.ID
 	case "day":
 		return v.Local(s.Start).Format(time.DateOnly)
 	case "week":
@@ -185,7 +187,7 @@ func (v *View) valueOf(s *ledger.Slice, dimension string) string {
 // Group is the usage that has one value in each dimension.
 type Group struct {
 	Values []string
-	Name   string // the latest display name of its sender, when grouped by person or sender
+	Name   string // the latest display name of its sender, when grouped by person or sender; else of its gateway, when grouped by that
 	Usage
 
 	by    []string
@@ -207,13 +209,29 @@ func (g *Group) MarshalJSON() ([]byte, error) {
 	return slices.Concat(bytes.TrimSuffix(head, []byte("}")), []byte(","), sums[1:]), err
 }
 
+// namer returns what finds the display name that goes with these dimensions.
+func namer(by []string) func(*ledger.Scope) string {
+	people, gateways := slices.Contains(by, "person") || slices.Contains(by, "sender"), slices.Contains(by, "gateway")
+	return func(scope *ledger.Scope) string {
+		if people && isSomebody(scope.Sender) {
+			return scope.SenderName
+		} else if gateways && !people {
+			return scope.Gateway.Name
+		}
+		return ""
+	}
+}
+
 // UsageBy sums what matches q, in groups and in all. Periods are in order of
 // time; within them, and without any, the most tokens come first.
 func (v *View) UsageBy(q ledger.Query, by []string) (groups []*Group, total *Usage, err error) {
+	if slices.Contains(by, "gateway") && !v.Fleet {
+		return nil, nil, errNoFleet
+	}
 	total = new(Usage)
 	byKey := map[string]*Group{}
 	values := make([]string, len(by))
-	named := slices.Contains(by, "person") || slices.Contains(by, "sender")
+	nameOf := namer(by)
 	err = v.Totals(q, func(s *ledger.Slice) {
 		if s.Calls+s.Remainders+s.Compactions == 0 {
 			return
@@ -227,7 +245,7 @@ func (v *View) UsageBy(q ledger.Query, by []string) (groups []*Group, total *Usa
 			g = &Group{Values: slices.Clone(values), by: by}
 			byKey[key] = g
 		}
-		if name := s.Scope.SenderName; named && name != "" && isSomebody(s.Scope.Sender) && cmp.Or(cmp.Compare(s.Start, g.named), cmp.Compare(name, g.Name)) > 0 {
+		if name := nameOf(s.Scope); name != "" && cmp.Or(cmp.Compare(s.Start, g.named), cmp.Compare(name, g.Name)) > 0 {
 			g.Name, g.named = name, s.Start
 		}
 		g.add(s, v.Prices)
