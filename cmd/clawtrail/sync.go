@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"text/tabwriter"
 
@@ -17,6 +18,9 @@ import (
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/recorder"
 )
+
+// importHeap is what an import may fill before garbage is collected.
+const importHeap = 92 << 20
 
 func (a *app) syncCommand() *cobra.Command {
 	var from, socket string
@@ -52,6 +56,8 @@ func (a *app) syncCommand() *cobra.Command {
 			if info, err := os.Stat(job.From); err != nil || !info.IsDir() {
 				return fmt.Errorf("there is no OpenClaw state directory at %s: name one with --from", job.From)
 			}
+			debug.SetGCPercent(400)
+			debug.SetMemoryLimit(importHeap)
 			stores, err := runSync(untilSignal(cmd), run, job)
 			if err != nil {
 				return err

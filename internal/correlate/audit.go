@@ -38,7 +38,7 @@ func (c *Correlator) ForgetRuns(runs []string) {
 
 func (s *Session) rememberRun(t *turn) {
 	if t.Turn.ID != "" && t.At >= s.KeepRunsFrom && !s.copied {
-		*Edit[storedRun](s.c, runKey(t.Turn.ID)) = storedRun{s.id, t.context, t.Opener, t.CallCount}
+		s.c.put(runKey(t.Turn.ID), &storedRun{s.id, t.context, t.Opener, t.CallCount})
 	}
 }
 
@@ -63,12 +63,13 @@ type AuditedCall struct {
 // if its transcript holds fewer. The transcripts must have been read up to the run's end.
 func (c *Correlator) Audited(run AuditedRun) {
 	known := *Peek[storedRun](c, runKey(run.ID))
+	s := c.about(event.Poll, run.Ref)
 	if known.Session != run.Ref.ID {
+		s.life.Unanswered = max(s.life.Unanswered, run.Ended)
 		known = storedRun{context: context{At: max(run.Started, run.Ended), Turn: event.Turn{ID: run.ID}}}
 	} else if run.Ended != 0 {
 		c.Delete(runKey(run.ID))
 	}
-	s := c.about(event.Poll, run.Ref)
 	if run.Started != 0 {
 		opening := known.context
 		opening.Sender = known.Opener

@@ -116,6 +116,9 @@ func Edit[T any](c *Correlator, key string) *T {
 	return Peek[T](c, key)
 }
 
+// put replaces the state under key, without reading it.
+func (c *Correlator) put(key string, value any) { c.cached[key], c.dirty[key] = value, true }
+
 // Delete removes the state under key.
 func (c *Correlator) Delete(key string) { c.cached[key], c.dirty[key] = nil, false }
 

@@ -25,7 +25,7 @@ func (w *Writer) put(entry *Entry) error {
 			return err
 		}
 		if added {
-			return w.appendEvent(entry, Header{})
+			return w.appendUnder(w.plainHeader, entry)
 		}
 	}
 	rows, known, err := w.versions(e.Info.Replaces, e.Info.ID)
@@ -155,11 +155,11 @@ func (w *Writer) appendConfirmations() error {
 	const most = 10_000 // to a record, which keeps it well within a block
 	for _, source := range slices.Sorted(maps.Keys(w.confirmed)) {
 		for records := range slices.Chunk(w.confirmed[source], most) {
-			header, err := w.newHeader(Header{Confirms: &Confirmation{source, records}})
+			header, err := w.encodeHeader(Header{Confirms: &Confirmation{source, records}})
 			if err != nil {
 				return err
 			}
-			if err := w.appendRecord(record{header: part{data: header}}, part{}.digest()); err != nil {
+			if err := w.appendRecord(record{header: part{data: append(appendSalt(nil), header...)}}, part{}.digest()); err != nil {
 				return err
 			}
 		}
@@ -185,7 +185,7 @@ func ownEvent(action event.Action, health event.Health, message string) *event.E
 	hostname, _ := os.Hostname() // absent if unknown
 	health.Component = "ledger"
 	e := &event.Event{
-		Time: now, Info: event.Info{Action: action, ID: event.NewID(now, string(newPart(0)))}, Message: message, Health: &health,
+		Time: now, Info: event.Info{Action: action, ID: event.NewID(now, string(appendSalt(nil)))}, Message: message, Health: &health,
 		Evidence: event.Evidence{Sources: event.Recorder}, Endpoint: event.Endpoint{Hostname: hostname, OS: runtime.GOOS},
 	}
 	if action == event.Gap || action == event.LedgerRestored {
@@ -213,21 +213,23 @@ func (w *Writer) appendOwn(e *event.Event, h Header) error {
 	return w.appendEvent(&entry, h)
 }
 
-// newHeader encodes h behind a salt. The result is valid until the next call.
-func (w *Writer) newHeader(h Header) ([]byte, error) {
+func (w *Writer) encodeHeader(h Header) ([]byte, error) {
 	h.Recorded = w.now
-	w.scratch = appendSalt(w.scratch[:0])
-	err := json.MarshalWrite(&w.scratch, &h)
-	return w.scratch, err
+	return json.Marshal(&h)
 }
 
+// appendEvent records entry under h.
 func (w *Writer) appendEvent(entry *Entry, h Header) error {
-	header, err := w.newHeader(h)
+	header, err := w.encodeHeader(h)
 	if err != nil {
 		return err
 	}
-	// The event is encoded already, and becomes the header's last member.
-	header = append(header[:len(header)-1], `,"event":`...)
+	return w.appendUnder(header, entry)
+}
+
+// appendUnder makes the event, which is encoded already, the header's last member.
+func (w *Writer) appendUnder(header []byte, entry *Entry) error {
+	header = append(append(appendSalt(w.scratch[:0]), header[:len(header)-1]...), `,"event":`...)
 	w.scratch = append(append(header, entry.bare...), '}')
 	return w.appendRecord(record{part{data: w.scratch}, entry.body}, entry.bodyDigest)
 }

@@ -64,6 +64,7 @@ func (w *Writer) transact(write func() error) error {
 		return w.noteDamage(err, true)
 	}
 	w.now = event.Now()
+	w.plainHeader, _ = w.encodeHeader(Header{}) // a time alone cannot fail
 	err := w.conn.transaction(`BEGIN IMMEDIATE`, func() error {
 		if err := write(); err != nil {
 			return err

@@ -60,17 +60,12 @@ func (x *indexer) add(e *event.Event, first, pos int64) (added bool, err error) 
 	l := listingOf(e)
 	r := &l.row
 	r[colFirst], r[colPos] = first, pos
-	if !x.remembers(&l) {
+	if !x.recall(&l) {
 		// The index must not keep the names of a sighting that it turns away.
 		if taken, err := x.conn.int(`SELECT 1 FROM events WHERE id_high = ? AND id_low = ?`, r[colIDHigh], r[colIDLow]); err != nil || taken == 1 {
 			return false, err
 		}
-	}
-	if r[colScope], err = x.scopeID(&l.scope); err != nil {
-		return false, err
-	}
-	for i, text := range l.names {
-		if r[colAction+i], err = x.nameID(name{min(colAction+i, colPath), text}); err != nil {
+		if err := x.assign(&l); err != nil {
 			return false, err
 		}
 	}
@@ -81,13 +76,26 @@ func (x *indexer) add(e *event.Event, first, pos int64) (added bool, err error) 
 	return true, nil
 }
 
-func (x *indexer) remembers(l *listing) bool {
+// recall fills in l's row from memory, and reports whether that had its scope and all its names.
+func (x *indexer) recall(l *listing) bool {
 	for i, text := range l.names {
-		if text != "" && x.names[name{min(colAction+i, colPath), text}] == 0 {
-			return false
+		if text != "" {
+			if l.row[colAction+i] = x.names[name{min(colAction+i, colPath), text}]; l.row[colAction+i] == 0 {
+				return false
+			}
 		}
 	}
-	return x.scopes[l.scope] != 0
+	l.row[colScope] = x.scopes[l.scope]
+	return l.row[colScope] != 0
+}
+
+// assign fills in l's row, adding its scope and names to the index if need be.
+func (x *indexer) assign(l *listing) (err error) {
+	l.row[colScope], err = x.scopeID(&l.scope)
+	for i := 0; i < len(l.names) && err == nil; i++ {
+		l.row[colAction+i], err = x.nameID(name{min(colAction+i, colPath), l.names[i]})
+	}
+	return err
 }
 
 // find returns the rows under these ids.

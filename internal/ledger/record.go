@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,8 +46,6 @@ type part struct {
 	data   []byte
 	erased bool
 }
-
-func newPart(size int) []byte { return appendSalt(make([]byte, 0, saltSize+size)) }
 
 func appendSalt(b []byte) []byte {
 	b = append(b, make([]byte, saltSize)...)
@@ -149,47 +146,4 @@ func (r record) decode() (Header, error) {
 		h.Event.SetText(text)
 	}
 	return h, err
-}
-
-// Entry is an event made ready for a Writer.
-type Entry struct {
-	event      *event.Event
-	bare       []byte // the event's JSON, without its text
-	body       part
-	bodyDigest [sha256.Size]byte
-}
-
-// NewEntry encodes e, which the caller gives up. It is the costly half of
-// appending, and may run on any goroutine.
-func NewEntry(e *event.Event) (Entry, error) {
-	entry := Entry{event: e}
-	if e.IsPatch() {
-		return entry, nil
-	}
-	text := e.Text()
-	e.SetText(event.Text{})
-	bare, err := json.Marshal(e, event.Lenient)
-	e.SetText(text)
-	if size := text.Len(); err == nil && size > 0 {
-		body := appender(newPart(size + size/8 + 64))
-		err = json.MarshalWrite(&body, &text, event.Lenient)
-		entry.body.data = body
-	}
-	if err != nil {
-		return Entry{}, fmt.Errorf("encoding event %s: %w", e.Info.ID, err)
-	}
-	entry.bare, entry.bodyDigest = bare, entry.body.digest()
-	return entry, nil
-}
-
-// sameAs reports whether two entries say the same.
-func (e *Entry) sameAs(other *Entry) bool {
-	return string(e.bare) == string(other.bare) && string(e.body.json()) == string(other.body.json())
-}
-
-type appender []byte
-
-func (a *appender) Write(p []byte) (int, error) {
-	*a = append(*a, p...)
-	return len(p), nil
 }

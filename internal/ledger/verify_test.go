@@ -224,7 +224,7 @@ func TestTheWriterSealsNothingThatWasTamperedWith(t *testing.T) {
 
 func FuzzBlock(f *testing.F) {
 	entry, _ := NewEntry(sample(0, event.Plugin))
-	r := record{part{data: append(newPart(0), `{"recorded":"2027-01-01T00:00:00.000Z","amends":[1],"erases":[[1,1]],"event":`+string(entry.bare)+`}`...)}, entry.body}
+	r := record{part{data: append(appendSalt(nil), `{"recorded":"2027-01-01T00:00:00.000Z","amends":[1],"erases":[[1,1]],"event":`+string(entry.bare)+`}`...)}, entry.body}
 	f.Add(r.appendTo(r.erased().appendTo(nil)), int64(2))
 	f.Fuzz(func(t *testing.T, data []byte, count int64) {
 		records, err := splitRecords(data)

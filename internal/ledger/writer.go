@@ -37,13 +37,14 @@ type Writer struct {
 	landmarks landmarks
 	limits    *limiter
 
-	scratch appender
+	scratch []byte
 
 	// These last for one transaction.
-	now       event.Time
-	confirmed map[event.Source][]int64
-	refused   []*DamageError
-	doomed    []int64 // positions to erase
+	now         event.Time
+	plainHeader []byte // of a new event
+	confirmed   map[event.Source][]int64
+	refused     []*DamageError
+	doomed      []int64 // positions to erase
 }
 
 // OpenWriter takes the lock on the ledger in dir, creating the ledger if there

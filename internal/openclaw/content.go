@@ -17,14 +17,12 @@ import (
 type text string
 
 func (t *text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if kind := dec.PeekKind(); kind == '"' {
-		return json.UnmarshalDecode(dec, (*string)(t))
-	} else if kind != '0' {
-		return dec.SkipValue()
-	}
-	token, err := dec.ReadToken()
-	if err == nil {
-		*t = text(token.String())
+	value, err := dec.ReadValue()
+	switch value.Kind() {
+	case '"':
+		*t = text(event.Unquote(value))
+	case '0':
+		*t = text(value)
 	}
 	return err
 }

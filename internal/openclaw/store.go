@@ -1,12 +1,14 @@
 package openclaw
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/clawtrail/clawtrail/internal/event"
@@ -87,6 +89,30 @@ type Chunk struct {
 
 	Rows *Rows `json:",omitzero"`
 	Gone bool  `json:",omitzero"` // the place no longer exists
+
+	buffer *[]byte // holds the data of the lines, until they are parsed
+}
+
+var lineBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, ChunkSize+ChunkSize/4)) }}
+
+// hold returns what fill appends, in c's buffer if it fits.
+func (c *Chunk) hold(fill func([]byte) []byte) []byte {
+	if c.buffer == nil {
+		c.buffer = lineBuffers.Get().(*[]byte)
+	}
+	used := len(*c.buffer)
+	data := fill((*c.buffer)[used:])
+	*c.buffer = (*c.buffer)[:min(used+len(data), cap(*c.buffer))]
+	return data
+}
+
+// Release ends the life of the data of c's lines.
+func (c *Chunk) Release() {
+	if c.buffer != nil {
+		*c.buffer = (*c.buffer)[:0]
+		lineBuffers.Put(c.buffer)
+		c.buffer = nil
+	}
 }
 
 // Line is one entry of a transcript, or the reason why it could not be had.
@@ -151,6 +177,7 @@ type pass struct {
 	stopped error // why yield or ctx ended the pass
 	partial bool  // something that may be recent was not read
 
+	lines    *bufio.Reader // of the transcript at hand
 	stores   []string
 	shared   sharedRows
 	keys     map[string]string // by session, from the agents' databases

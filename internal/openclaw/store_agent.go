@@ -145,7 +145,7 @@ func (a *agentDatabase) readSession(s storedSession) error {
 	c := &Chunk{Place: place, Restart: at.Next == 0, Hints: a.hints(a.store+", session "+s.id+", row ", s.id, "")}
 	c.Hints.Modified, c.Hints.Previous = s.created, s.previous
 	if at.Next > 0 && at.Next < s.next && saved.Open > 0 {
-		declaring, err := a.rows(s.id, saved.Open, saved.Open+1)
+		declaring, err := a.rows(c, s.id, saved.Open, saved.Open+1)
 		if err != nil {
 			return err
 		} else if len(declaring) > 0 {
@@ -154,7 +154,7 @@ func (a *agentDatabase) readSession(s storedSession) error {
 	}
 	for ; at.Next < s.next; c = (&Chunk{Place: place}) {
 		var err error
-		if c.Lines, err = a.rows(s.id, at.Next, s.next); err != nil {
+		if c.Lines, err = a.rows(c, s.id, at.Next, s.next); err != nil {
 			return err
 		} else if len(c.Lines) == 0 {
 			return errMoved // to an archive
@@ -167,12 +167,12 @@ func (a *agentDatabase) readSession(s storedSession) error {
 	return nil
 }
 
-// rows returns a chunk's worth of a session's entries.
-func (a *agentDatabase) rows(session string, from, to int64) (lines []Line, err error) {
+// rows returns a chunk's worth of a session's entries, held by c.
+func (a *agentDatabase) rows(c *Chunk, session string, from, to int64) (lines []Line, err error) {
 	size := 0
 	err = a.each(`SELECT `+a.entries+` FROM transcript_events WHERE session_id = ? AND seq >= ? AND seq < ? ORDER BY seq`,
 		func(s *sqlite.Stmt) error {
-			line := entryOf(s)
+			line := c.entryOf(s)
 			if lines, size = append(lines, line), size+max(len(line.Data), 256); size >= ChunkSize {
 				return errPageFull
 			}
@@ -181,16 +181,20 @@ func (a *agentDatabase) rows(session string, from, to int64) (lines []Line, err 
 	return lines, err
 }
 
-func entryOf(s *sqlite.Stmt) Line {
+func (c *Chunk) entryOf(s *sqlite.Stmt) Line {
 	line := Line{At: s.ColumnInt64(0), Number: s.ColumnInt64(0)}
 	switch {
 	case s.ColumnLen(1) > maxLine:
 		line.Fault = faultTooLong
 	case !s.ColumnIsNull(1):
-		line.Data = columnBytes(s, 1)
+		line.Data = c.hold(func(b []byte) []byte { return appendColumn(b, s, 1) })
 	default:
 		var err error
-		if line.Data, err = rowDecoder().DecodeAll(columnBytes(s, 2), nil); errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		line.Data = c.hold(func(b []byte) []byte {
+			b, err = rowDecoder().DecodeAll(appendColumn(nil, s, 2), b)
+			return b
+		})
+		if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 			line.Data, line.Fault = nil, faultTooLong
 		} else if err != nil || len(line.Data) == 0 {
 			line.Data, line.Fault = nil, Fault{gapCorrupt, "it cannot be decompressed"}
@@ -252,7 +256,7 @@ func (a *agentDatabase) readArchive(row archiveRow) error {
 	}
 	var blob []byte
 	if err := a.selectFrom(row.table, "archive_blob", `WHERE archive_name = ?`,
-		func(s *sqlite.Stmt) error { blob = columnBytes(s, 0); return nil }, row.name); err != nil {
+		func(s *sqlite.Stmt) error { blob = appendColumn(nil, s, 0); return nil }, row.name); err != nil {
 		return err
 	}
 	r := transcriptReader{pass: a.pass, chunk: &Chunk{Place: place, Whole: true, Retired: row.retired}, stamp: read}

@@ -184,7 +184,7 @@ func (p *pass) readFile(f *folder, place Place, found transcriptFile) (Position,
 	if saved.Next > 0 && saved.Next <= size && r.check(saved.Next) == saved.Check {
 		if r.at = saved.Position; saved.Open > 0 {
 			lines := bufio.NewReaderSize(io.NewSectionReader(file, saved.Open, size-saved.Open), lineBuffer)
-			r.chunk.Recall, _, _ = nextLine(lines, lineEnd(lines)) // it was read before
+			r.chunk.Recall, _, _ = r.chunk.nextLine(lines, lineEnd(lines)) // it was read before
 		}
 	}
 	err = r.read(io.NewSectionReader(file, r.at.Next, size-r.at.Next))

@@ -36,6 +36,7 @@ func (c *Chunk) Parse() Parsed {
 		}
 		line.Data = nil
 	}
+	c.Release()
 	return p
 }
 
@@ -107,16 +108,12 @@ func (im *Importer) resume(p Parsed, cursor *Cursor) {
 	if parseKey(cursor.Key) == nil {
 		t.agent = text(hints.Agent)
 	}
-	t.runAt = func(session string, at event.Time) (string, bool) {
+	t.runsUpTo = func(session string, at event.Time) []Span {
+		if session != p.Position.Session {
+			return nil
+		}
 		n, _ := slices.BinarySearchFunc(hints.Runs, at+1, func(s Span, t event.Time) int { return cmp.Compare(s.Started, t) })
-		if n == 0 || session != p.Position.Session {
-			return "", false
-		}
-		span := hints.Runs[n-1]
-		if at > cmp.Or(span.Ended, span.Started+longestRun) {
-			return "", false
-		}
-		return span.Run, span.Ended == 0
+		return hints.Runs[:n]
 	}
 	if p.Restart && startsWithCopies(p.entries) {
 		t.copiedFrom = text(cmp.Or(hints.Previous, cursor.Session))

@@ -53,9 +53,13 @@ func (r *transcriptReader) readArchive(in io.Reader, compressed bool) error {
 // read goes on from r.at, which is where in starts.
 func (r *transcriptReader) read(in io.Reader) error {
 	r.chunk.Restart, r.at.Stamp, r.at.Failure = r.at.Next == 0, "", Fault{}
-	lines, size := bufio.NewReaderSize(in, lineBuffer), 0
+	if r.lines == nil {
+		r.lines = bufio.NewReaderSize(nil, lineBuffer)
+	}
+	lines, size := r.lines, 0
+	lines.Reset(in)
 	for more, end := true, lineEnd(lines); more; {
-		data, length, err := nextLine(lines, end)
+		data, length, err := r.chunk.nextLine(lines, end)
 		line := Line{At: r.at.Next, Number: r.at.Lines + 1, Data: bytes.TrimSpace(bytes.TrimPrefix(data, byteOrderMark))}
 		if length > maxLine {
 			line.Fault = faultTooLong
@@ -121,17 +125,21 @@ func lineEnd(r *bufio.Reader) byte {
 }
 
 // nextLine returns a line and its length, with its end. Past maxLine it returns only the length.
-func nextLine(r *bufio.Reader, end byte) (line []byte, length int64, err error) {
+func (c *Chunk) nextLine(r *bufio.Reader, end byte) (line []byte, length int64, err error) {
 	var pieces [][]byte
 	for {
 		piece, err := r.ReadSlice(end)
 		if length += int64(len(piece)); length > maxLine {
 			pieces, piece = nil, nil
 		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			pieces = append(pieces, bytes.Clone(piece))
+		case pieces == nil:
+			return c.hold(func(b []byte) []byte { return append(b, piece...) }), length, err
+		default:
 			return bytes.Join(append(pieces, piece), nil), length, err
 		}
-		pieces = append(pieces, bytes.Clone(piece))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -190,8 +191,8 @@ func (db *database) version() (version string, err error) {
 	return version, err
 }
 
-func columnBytes(s *sqlite.Stmt, column int) []byte {
-	b := make([]byte, s.ColumnLen(column))
-	s.ColumnBytes(column, b)
-	return b
+func appendColumn(b []byte, s *sqlite.Stmt, column int) []byte {
+	size := s.ColumnLen(column)
+	b = slices.Grow(b, size)
+	return b[:len(b)+s.ColumnBytes(column, b[len(b):len(b)+size])]
 }

@@ -133,6 +133,7 @@ type member struct{ name, value gjson.Result }
 
 func membersOf(object gjson.Result) (all members) {
 	if object.IsObject() {
+		all = make(members, 0, 8)
 		object.ForEach(func(name, value gjson.Result) bool {
 			all = append(all, member{name, value})
 			return true

@@ -1,6 +1,8 @@
 package recorder
 
 import (
+	"sync"
+
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -13,14 +15,26 @@ const (
 
 // A group is the output of one step, on its way to the ledger.
 type group struct {
-	era   int64
-	batch ledger.Batch
-	then  func(error)
-	hurry chan<- struct{}
+	era     int64
+	batch   ledger.Batch
+	encoder *ledger.Encoder // holds the batch's bytes
+	then    func(error)
+	hurry   chan<- struct{}
 
 	ready chan struct{} // closed once the batch is encoded
 	done  chan struct{} // closed once it is committed or has failed
 	err   error
+}
+
+var encoders = sync.Pool{New: func() any { return new(ledger.Encoder) }}
+
+// release frees g's batch, once that is ready.
+func (g *group) release() {
+	if <-g.ready; g.encoder != nil {
+		g.encoder.Reset()
+		encoders.Put(g.encoder)
+	}
+	g.batch, g.encoder = ledger.Batch{}, nil
 }
 
 // Feed carries one producer's steps to the ledger, in order. Once a commit
@@ -104,29 +118,30 @@ func (r *Recorder) currentCorrelator(era int64) *correlate.Correlator {
 // prepare is the only way from raw text to the ledger.
 func (r *Recorder) prepare(g *group, events []*event.Event, version string) {
 	defer close(g.ready)
+	g.encoder = encoders.Get().(*ledger.Encoder)
 	g.batch.Entries = make([]ledger.Entry, len(events))
 	for i, e := range events {
 		r.stamp(e, version)
-		if g.batch.Entries[i], g.err = r.encode(e); g.err != nil {
+		if g.batch.Entries[i], g.err = r.encode(g.encoder, e); g.err != nil {
 			// It would fail again each time that its source resent it.
 			lost := ownEvent(event.Gap, event.Now(), e.Info.ID.String())
 			lost.Severity, lost.Message = event.SeverityHigh, "an event could not be encoded"
 			lost.Health = &event.Health{Component: "recorder", Reason: "unencodable", Place: e.Info.ID.String(), Count: new(int64(1))}
-			if g.batch.Entries[i], g.err = r.encode(lost); g.err != nil {
+			if g.batch.Entries[i], g.err = r.encode(g.encoder, lost); g.err != nil {
 				return
 			}
 		}
 	}
 }
 
-func (r *Recorder) encode(e *event.Event) (entry ledger.Entry, err error) {
+func (r *Recorder) encode(encoder *ledger.Encoder, e *event.Event) (entry ledger.Entry, err error) {
 	defer func() {
 		if recover() != nil {
 			err = errPanic
 		}
 	}()
 	r.redactor.Apply(e)
-	return ledger.NewEntry(e)
+	return encoder.NewEntry(e)
 }
 
 // stamp says where e was recorded.

@@ -82,6 +82,7 @@ func (r *Remote) sync(ctx context.Context, gateway openclaw.Gateway, progress fu
 				reported = time.Now()
 				progress(report)
 			}
+			defer c.Release()
 			// The recorder lets other long lines wait for a chunk, so none of it stays here.
 			return cmp.Or(writeChunk(r.out, c), r.out.Flush())
 		})

@@ -64,7 +64,7 @@ func (r *Recorder) commit(batches iter.Seq2[*ledger.Batch, error]) error {
 		e.Severity, e.Endpoint = event.SeverityHigh, r.endpoint
 		e.Health = &event.Health{Component: "recorder", Reason: "ledger_unwritable", Since: r.outage.since, Until: now}
 		e.Message = fmt.Sprintf("the ledger could not be written (%v); what its sources could hold on to follows", r.outage.cause)
-		entry, err := r.encode(e)
+		entry, err := r.encode(new(ledger.Encoder), e)
 		if err != nil {
 			return err
 		}

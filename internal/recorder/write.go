@@ -22,8 +22,8 @@ func (r *Recorder) write() {
 			r.fail(err)
 		}
 		for _, g := range t.groups {
-			<-g.ready
-			if g.batch, g.err = (ledger.Batch{}), err; g.era != t.era {
+			g.release()
+			if g.err = err; g.era != t.era {
 				g.err = r.voided()
 			}
 			if g.then != nil {
@@ -50,7 +50,7 @@ func (t *transaction) batches(yield func(*ledger.Batch, error) bool) {
 		if <-g.ready; g.era == t.era && !yield(&g.batch, g.err) {
 			return
 		}
-		g.batch = ledger.Batch{}
+		g.release()
 		if open && (g.then != nil || !t.await(window)) {
 			open = false
 			for range len(t.queue) {

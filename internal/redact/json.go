@@ -52,7 +52,7 @@ func appendJSON(pieces []piece, v jsontext.Value) []piece {
 		case c == '}' || c == ']':
 			stack = stack[:len(stack)-1]
 		case c == '"':
-			p := stringAt(text, i)
+			p := stringAt(v, text, i)
 			if i = p.place.end - 1; at(text, skip(text, i+1, whitespace)) == ':' {
 				p.role, in.key = objectKey, p.text
 			} else {
@@ -70,8 +70,8 @@ func appendJSON(pieces []piece, v jsontext.Value) []piece {
 	return pieces
 }
 
-// stringAt returns the string that opens at i in valid JSON.
-func stringAt(text string, i int) piece {
+// stringAt returns the string that opens at i in valid JSON, of which text is a copy.
+func stringAt(v jsontext.Value, text string, i int) piece {
 	end := i
 	for {
 		end += 1 + strings.IndexByte(text[end+1:], '"')
@@ -79,33 +79,11 @@ func stringAt(text string, i int) piece {
 			break
 		}
 	}
-	return piece{text: unquote(text[i : end+1]), place: span{i, end + 1}}
-}
-
-var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// unquote decodes a valid JSON string. It handles the common escapes itself,
-// since the library checks each byte again and would take a third of Apply's time.
-func unquote(quoted string) string {
-	rest := quoted[1 : len(quoted)-1]
-	n := strings.IndexByte(rest, '\\')
-	if n < 0 {
-		return rest
+	p := piece{text: text[i+1 : end], place: span{i, end + 1}}
+	if strings.Contains(p.text, `\`) {
+		p.text = event.Unquote(v[i : end+1])
 	}
-	var b strings.Builder
-	b.Grow(len(rest))
-	for ; n >= 0; n = strings.IndexByte(rest, '\\') {
-		c := unescaped[rest[n+1]]
-		if c == 0 {
-			plain, _ := jsontext.AppendUnquote(nil, quoted) // broken UTF-8 is replaced
-			return string(plain)
-		}
-		b.WriteString(rest[:n])
-		b.WriteByte(c)
-		rest = rest[n+2:]
-	}
-	b.WriteString(rest)
-	return b.String()
+	return p
 }
 
 // classOfValue returns the class of the name that holds the next value in c.
