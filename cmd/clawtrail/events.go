@@ -38,7 +38,8 @@ func (a *app) eventsCommand() *cobra.Command {
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on to print events as they are recorded")
 	all := cmd.Flags().BoolP("all", "a", false, "give every event a line of the table")
 	limit := limitFlag(cmd, "events")
-	filters := a.addFilters(cmd)
+	filters := a.addFleetFilters(cmd)
+	cmd.MarkFlagsMutuallyExclusive("follow", "fleet")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return filters.read(func(r *reading) error {
 			list := eventList{reading: r, print: r.printEvents}
@@ -160,11 +161,11 @@ func (r *reading) printEvents(events []ledger.Found) error {
 
 // eventTable returns a function that prints events as rows of one table.
 func (r *reading) eventTable(following bool) func([]ledger.Found) error {
-	t := r.out.table(column{title: "TIME"}, column{title: "ID"}, column{title: "WHO ASKED", least: 14, most: 32},
+	t := r.out.table(column{title: "TIME"}, column{title: "ID"}, r.gatewayColumn(), column{title: "WHO ASKED", least: 14, most: 32},
 		column{title: "SENDER", most: 40, spare: 2}, column{title: "WHERE", most: 32, spare: 1},
 		column{title: "WHAT", least: 44, most: max(r.out.width, excerptWidth)})
 	if following { // room for rows to come keeps the columns still
-		copy(t.needs[2:], []int{14, 19, 23, excerptWidth})
+		copy(t.needs[3:], []int{14, 19, 23, excerptWidth})
 	}
 	return func(events []ledger.Found) error {
 		layout := r.clock(r.Local(events[0].Time), ":05")
@@ -185,7 +186,7 @@ func (r *reading) eventTable(following bool) func([]ledger.Found) error {
 			if s.Result != "" {
 				s.Result = " [" + s.Result + "]"
 			}
-			t.addRow(row{[]cell{{r.Local(e.Time).Format(layout), faint}, {e.Info.ID.Short(), faint}, {who, cyan},
+			t.addRow(row{[]cell{{r.Local(e.Time).Format(layout), faint}, {e.Info.ID.Short(), faint}, gatewayCell(e.Gateway), {who, cyan},
 				{e.Sender.Key(), faint}, {report.Where(e.Event), faint}, {s.Verb + " " + s.Object, lookOf(e.Event)}}, s.Result})
 		}
 		return t.flush()

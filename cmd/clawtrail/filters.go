@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawtrail/clawtrail/internal/fleet"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/report"
 )
@@ -53,7 +54,7 @@ func (f *filters) typed() map[string][]string {
 // A reading is one run of a reading command.
 type reading struct {
 	*report.View
-	reader  *ledger.Reader
+	reader  *ledger.Reader      // nil for a fleet
 	filters map[string][]string // as typed
 	query   ledger.Query
 	out     *screen
@@ -65,20 +66,23 @@ func (f *filters) read(use func(*reading) error) error {
 	r := &reading{filters: f.typed(), out: newScreen(f.cmd)}
 	zone, err := report.ParseZone(f.zone)
 	if err == nil {
-		r.View = &report.View{Now: time.Now().In(zone)}
+		r.View = &report.View{Now: time.Now().In(zone), Fleet: onFleet(f.cmd)}
 		err = r.Check(r.filters)
 	}
-	if err == nil {
-		err = f.app.read(func(reader *ledger.Reader) (err error) {
-			r.Source, r.reader = reader, reader
-			if r.People, r.Prices, err = f.app.names(r.out.note); err == nil {
-				r.query, err = r.Query(r.filters)
-			}
-			if err == nil {
-				err = use(r)
-			}
-			return cmp.Or(err, r.out.Flush())
-		})
+	from := func(source report.Source) (err error) {
+		r.Source = source
+		if r.People, r.Prices, err = f.app.names(r.out.note); err == nil {
+			r.query, err = r.Query(r.filters)
+		}
+		if err == nil {
+			err = use(r)
+		}
+		return cmp.Or(err, r.out.Flush())
+	}
+	if err == nil && r.Fleet {
+		err = f.app.readFleet(f.cmd.Context(), func(reader *fleet.Reader) error { return from(reader) })
+	} else if err == nil {
+		err = f.app.read(func(reader *ledger.Reader) error { r.reader = reader; return from(reader) })
 	}
 	if _, wrong := errors.AsType[*report.InputError](err); wrong {
 		return &exitError{exitUsage, err}

@@ -87,6 +87,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.sessionsCommand(),
 		a.usageCommand(),
 		a.coverageCommand(),
+		a.gatewaysCommand(),
 		a.tokenCommand(),
 	)
 	group("Detect",

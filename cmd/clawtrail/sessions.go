@@ -23,7 +23,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print every match as one JSON object a line")
 	limit := limitFlag(cmd, "sessions")
-	filters := a.addFilters(cmd)
+	filters := a.addFleetFilters(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		return filters.read(func(r *reading) error {
 			sessions, total, err := r.Sessions(r.query, limit(r.out, *asJSON))
@@ -55,7 +55,7 @@ func printEach[T any](out *screen, values []T) error {
 }
 
 func (r *reading) sessionTable(sessions []*report.Session) error {
-	t := r.out.table(column{title: "SESSION"}, column{title: "STARTED", spare: 6}, column{title: "LAST"},
+	t := r.out.table(column{title: "SESSION"}, r.gatewayColumn(), column{title: "STARTED", spare: 6}, column{title: "LAST"},
 		column{title: "KEY", least: 24, most: 64}, column{title: "WHO", least: 18, most: 48},
 		column{title: "PROMPTS", right: true, spare: 1}, column{title: "COMMANDS", right: true, spare: 4}, column{title: "FAILURES", right: true, spare: 5},
 		column{title: "TOKENS", right: true, spare: 2}, column{title: "EST. COST", right: true, spare: 3})
@@ -65,7 +65,7 @@ func (r *reading) sessionTable(sessions []*report.Session) error {
 	}
 	layout := r.clock(r.Local(oldest), "")
 	for _, s := range sessions {
-		t.add(cell{text: report.ShortID(s.ID)}, cell{r.Local(s.First).Format(layout), faint}, cell{r.Local(s.Last).Format(layout), faint},
+		t.add(cell{text: report.ShortID(s.ID)}, gatewayCell(s.Gateways...), cell{r.Local(s.First).Format(layout), faint}, cell{r.Local(s.Last).Format(layout), faint},
 			cell{text: s.Key}, cell{strings.Join(s.Who, ", "), cyan}, number(s.Prompts), number(s.Commands), number(s.Failures),
 			number(s.Usage.Tokens), cell{text: cost(s.Usage.Estimate, s.Usage.Lacks.Short())})
 	}

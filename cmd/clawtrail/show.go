@@ -32,7 +32,7 @@ func (a *app) showCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print every event as one JSON object a line")
 	full := cmd.Flags().Bool("full", false, "print long text whole")
-	filters := a.addFilters(cmd)
+	filters := a.addFleetFilters(cmd)
 	cmd.ValidArgsFunction = filters.completion(func(view *report.View) ([]string, error) { return view.Values("session") })
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return filters.read(func(r *reading) error {
@@ -107,7 +107,7 @@ func (t *timeline) headings(s report.Step, indent string) {
 		if *last = (place{session: session}); t.day != "" {
 			fmt.Fprintln(t.out)
 		}
-		fmt.Fprintln(t.out, indent+paint(safe(strings.TrimSpace("Session "+s.Session.ID)), bold)+gutter+safe(s.GenAI.Conversation.ID))
+		fmt.Fprintln(t.out, indent+paint(safe(strings.TrimSpace("Session "+s.Session.ID)), bold)+gutter+safe(s.GenAI.Conversation.ID)+onGateway(s.Event))
 	}
 	if day := t.Local(s.Time).Format("Monday 2 January 2006, MST"); day != t.day {
 		t.day = day
@@ -221,7 +221,7 @@ func (t *timeline) sheet(s report.Step) error {
 	}
 	// A client can choose its run's id, which must not become a command to paste.
 	if run := cmp.Or(s.Turn.ID, s.Session.ID); run != "" && plainWord(run) {
-		t.out.note("For what led to it: clawtrail show %s", report.ShortID(run))
+		t.out.note("For what led to it: clawtrail show %s%s", report.ShortID(run), map[bool]string{true: " --fleet"}[t.Fleet])
 	}
 	return err
 }

@@ -16,6 +16,8 @@ type column struct {
 	least int  // the width to which it may be cut; zero means never
 	most  int  // the width past which it is cut on any screen; zero means never
 	spare int  // a narrow screen drops it, the highest first; zero means never
+
+	absent bool // it is left out on any screen
 }
 
 type cell struct {
@@ -56,7 +58,9 @@ func (t *table) addRow(r row) {
 		if c.text = oneLine(c.text, t.columns[i].most); i == len(r.cells)-1 {
 			c.text += r.tail
 		}
-		t.needs[i] = max(t.needs[i], runewidth.StringWidth(c.text))
+		if !t.columns[i].absent {
+			t.needs[i] = max(t.needs[i], runewidth.StringWidth(c.text))
+		}
 	}
 	t.rows = append(t.rows, r)
 }

@@ -39,7 +39,7 @@ func (a *app) usageCommand() *cobra.Command {
 		}
 		return choices, cobra.ShellCompDirectiveNoFileComp
 	})
-	filters := a.addFilters(cmd)
+	filters := a.addFleetFilters(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		by, err := report.ParseDimensions(*typed)
 		if err != nil {

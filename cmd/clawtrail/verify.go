@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/report"
 )
@@ -18,20 +20,33 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use:   "verify [BUNDLE]",
 		Short: "Check that the ledger, or an exported bundle, is unaltered",
 		Long: "Check every record against the ledger's signature, and the index and totals against the records.\n" +
-			"Whoever holds the signing key can rebuild a ledger that passes: only --checkpoint shows that.\n\n" +
+			"Whoever holds the signing key can rebuild a ledger that passes: only --checkpoint or --fleet shows that.\n\n" +
 			"A bundle from 'clawtrail export' needs no ledger, only its public key.",
 		Example: `  clawtrail verify
   clawtrail verify --checkpoint gateway.checkpoint --key gateway.pub
+  clawtrail verify --fleet
   clawtrail verify incident.bundle --key gateway.pub`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	checkpointFile := cmd.Flags().String("checkpoint", "", "also check the ledger against a checkpoint `file` that was kept elsewhere")
+	withFleet := cmd.Flags().Bool("fleet", false, "also check the ledger against every checkpoint that it sent to OpenSearch")
+	since := cmd.Flags().String("since", "", "with --fleet, only against those sent from this `time` on")
 	keyFile := cmd.Flags().String("key", "", "the public key `file` (default ledger.pub beside the ledger)")
 	asJSON := cmd.Flags().Bool("json", false, "print the result as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var start time.Time
+		if cmd.Flags().Changed("since") {
+			if !*withFleet {
+				return usageErrorf("--since goes with --fleet")
+			} else if start, _, err = report.ParseTime(*since, time.Now()); err != nil {
+				return usageErrorf("%w", err)
+			}
+		}
 		if len(args) == 1 {
 			if cmd.Flags().Changed("checkpoint") {
 				return usageErrorf("--checkpoint is for a ledger: a bundle carries its own")
+			} else if *withFleet {
+				return usageErrorf("--fleet is for a ledger: a bundle carries its own checkpoint")
 			}
 			return a.verifyBundle(cmd.OutOrStdout(), args[0], *keyFile, *asJSON)
 		}
@@ -47,14 +62,24 @@ func (a *app) verifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.readRecords(func(reader *ledger.Reader) error {
-			result, err := reader.Verify(key, checkpoint)
-			if err != nil {
+		return a.readRecords(func(reader *ledger.Reader) (err error) {
+			var sent [][]byte
+			if *withFleet {
+				if sent, err = a.sentCheckpoints(cmd.Context(), reader, key, max(0, event.At(start))); err != nil {
+					return err
+				}
+			}
+			result, err := reader.Verify(key, append(sent, checkpoint)...)
+			if err != nil && *withFleet {
+				return fmt.Errorf("the ledger does not verify against the fleet's checkpoints: %w%s", err, restoreAdvice(reader))
+			} else if err != nil {
 				return fmt.Errorf("the ledger does not verify: %w", err)
 			} else if *asJSON {
 				return printJSON(cmd.OutOrStdout(), result)
 			}
-			printVerified(cmd.OutOrStdout(), result)
+			if printVerified(cmd.OutOrStdout(), result); *withFleet {
+				fmt.Fprintf(cmd.OutOrStdout(), "Checked against %s that it sent to the fleet.\n", report.Count(int64(len(sent)-result.Unchecked), "checkpoint"))
+			}
 			return nil
 		})
 	}
@@ -69,6 +94,9 @@ func printVerified(out io.Writer, v ledger.Verified) {
 	fmt.Fprintf(out, "Verified %s (%s) of %s.\n", report.Count(v.Records, "record"), report.Count(v.Events, "event"), safe(v.Ledger))
 	if v.Witnessed != nil {
 		fmt.Fprintf(out, "It starts with the %s that the checkpoint covers.\n", report.Count(*v.Witnessed, "record"))
+	}
+	if v.Unchecked > 0 {
+		fmt.Fprintf(out, "Not checked, for ending among records that were pruned for size: %s.\n", report.Count(int64(v.Unchecked), "checkpoint"))
 	}
 	if v.IndexUnused {
 		fmt.Fprintln(out, "Its index is another release's, and was not checked. No command reads it until 'clawtrail reindex'.")

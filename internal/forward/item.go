@@ -26,6 +26,10 @@ type Item struct {
 	Checkpoint *Checkpoint // such an item has no sequence number
 	// Unsent marks an erasure that came before the sink got the event.
 	Unsent bool
+
+	// Only for a fleet.
+	standing    ledger.Standing
+	confirmedBy int64 // the later record on whose account it goes again
 }
 
 // Checkpoint is the ledger's signed word on its first Size records.

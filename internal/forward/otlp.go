@@ -2,7 +2,6 @@ package forward
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"net/url"
 	"strings"
@@ -33,19 +32,7 @@ func newOTLP(c *Config, o *Origin, signal string) (*otlpService, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch {
-	case c.User != "":
-		basic := base64.StdEncoding.EncodeToString([]byte(c.User + ":" + s.token))
-		s.secrets = append(s.secrets, basic)
-		s.header.Set("Authorization", "Basic "+basic)
-	case c.TokenHeader != "":
-		s.secrets = append(s.secrets, s.token[strings.LastIndexByte(s.token, ' ')+1:]) // behind a scheme
-		s.header.Set(c.TokenHeader, s.token)
-	case s.token != "":
-		token := strings.TrimPrefix(s.token, "Bearer ")
-		s.secrets = append(s.secrets, token)
-		s.header.Set("Authorization", "Bearer "+token)
-	}
+	s.authorize(c)
 	to := *s.address
 	to.Path = strings.TrimSuffix(strings.TrimSuffix(to.Path, "/"), "/v1/"+signal) + "/v1/" + signal
 	return &otlpService{s, &to, o.Endpoint.Hostname}, nil

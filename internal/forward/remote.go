@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -109,6 +110,23 @@ func newService(c *Config, o *Origin) (*service, error) {
 		}
 	}
 	return s, nil
+}
+
+// authorize sends the token as a user's password, in a header of its own, or else as a bearer's.
+func (s *service) authorize(c *Config) {
+	switch {
+	case c.User != "":
+		basic := base64.StdEncoding.EncodeToString([]byte(c.User + ":" + s.token))
+		s.secrets = append(s.secrets, basic)
+		s.header.Set("Authorization", "Basic "+basic)
+	case c.TokenHeader != "":
+		s.secrets = append(s.secrets, s.token[strings.LastIndexByte(s.token, ' ')+1:]) // behind a scheme
+		s.header.Set(c.TokenHeader, s.token)
+	case s.token != "":
+		token := strings.TrimPrefix(s.token, "Bearer ")
+		s.secrets = append(s.secrets, token)
+		s.header.Set("Authorization", "Bearer "+token)
+	}
 }
 
 func (s *service) Flush(context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/fleet"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
@@ -51,6 +52,7 @@ func (f *Forwarder) round(ctx context.Context, last bool) error {
 	}
 	r := &round{Forwarder: f, next: f.state}
 	r.witness = size != f.state.Witnessed && (last || event.Now()-f.checkpointed >= checkpointEvery)
+	r.witness = r.witness || f.config.Type == openSearch && event.Now()-f.checkpointed >= fleet.Heartbeat
 	if size == f.state.Position && !r.witness {
 		return nil
 	}
@@ -117,19 +119,16 @@ func (r *round) read(from State, yield func(batch) bool) {
 	}
 	var space []byte // what is left of the buffer that holds the last encoding
 	end, skips := r.checkpoint.Checkpoint.Size, false
-	for record, err := range r.reader.Records(from.Position) {
-		if record.Sequence > end {
-			break
-		}
+	for item, err := range r.items(from.Position, end) {
 		var m Message
-		if record.Recorded == 0 {
-			b.skipped, skips = cmp.Or(b.skipped, record.Sequence), true
-		} else if record.Event != nil {
+		if item.Recorded == 0 {
+			b.skipped, skips = cmp.Or(b.skipped, item.Sequence), true
+		} else if item.Event != nil && err == nil {
 			if cap(space) < 8<<10 {
 				space = make([]byte, 0, 128<<10)
 			}
-			unsent := b.skipped > 0 && len(record.Erases) > 0 && len(record.Amends) > 0 && slices.Min(record.Amends) >= b.skipped
-			m, err = r.encode(space, &Item{Record: record, Gateway: r.key.Name(), Unsent: unsent})
+			item.Unsent = b.skipped > 0 && len(item.Erases) > 0 && len(item.Amends) > 0 && slices.Min(item.Amends) >= b.skipped
+			m, err = r.encode(space, item)
 			space = m.Data[len(m.Data):]
 		}
 		switch {
@@ -138,14 +137,14 @@ func (r *round) read(from State, yield func(batch) bool) {
 			yield(b)
 			return
 		case len(m.Data) > int(r.config.MaxEvent):
-			if b.through, b.oversize = record.Sequence, m.Item; !yield(b) {
+			if b.through, b.oversize = max(b.through, item.Sequence), m.Item; !yield(b) {
 				return
 			}
-			b, size = batch{skipped: b.skipped}, 0
+			b, size = batch{through: b.through, skipped: b.skipped}, 0
 		case !add(m):
 			return
 		}
-		b.through = record.Sequence
+		b.through = max(b.through, item.Sequence)
 	}
 	if !r.witness || add(r.checkpoint) {
 		now, _ := r.reader.Size() // an error leaves it to the next round

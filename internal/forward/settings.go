@@ -24,6 +24,7 @@ import (
 type Destinations struct {
 	JSONL bool     `toml:"jsonl"` // short for a sink of that type with no other setting
 	Sinks []Config `toml:"sink"`
+	Fleet *Fleet   `toml:"fleet"`
 }
 
 // Config is one sink's settings. docs/sinks.md describes them.
@@ -53,7 +54,11 @@ type Config struct {
 	Index          string `toml:"index"`
 	Region         string `toml:"region"`
 
-	address *url.URL // nil for a file
+	OtherURLs []string `toml:"other_urls"`
+	Gateway   string   `toml:"gateway"`
+
+	address *url.URL   // nil for a file
+	nodes   []*url.URL // of a cluster
 }
 
 // A kind is a type of sink.
@@ -79,6 +84,8 @@ var kinds = []kind{
 	{name: "syslog", open: openSyslog, schemes: []string{"tls", "tcp"}, maxEvent: 8000},
 	{name: "s3", open: openS3, schemes: web, takes: []string{"token_env", "token_file", "user", "region"},
 		interval: time.Minute, maxBatch: 4 * humanize.MByte},
+	{name: openSearch, open: openFleet, schemes: web, takes: []string{"token_env", "token_file", "user", "index", "other_urls", "gateway"},
+		maxBatch: 4 * humanize.MByte},
 }
 
 var sinkName = regexp.MustCompile(`^[\w.-]+$`)
@@ -102,7 +109,11 @@ func (s *Destinations) Complete() error {
 			return fmt.Errorf("sink %d: %w", i+1, err)
 		}
 	}
-	return nil
+	if s.Fleet == nil {
+		return nil
+	}
+	_, err := s.Fleet.config()
+	return err
 }
 
 // Types lists the types of sink.
@@ -152,7 +163,10 @@ func (c *Config) complete() error {
 		return nil
 	}
 	c.Content = cmp.Or(mode.Content, event.Metadata)
-	return c.checkRemote(k)
+	if err := c.checkRemote(k); err != nil || c.Type != openSearch {
+		return err
+	}
+	return c.checkCluster(k)
 }
 
 // straySetting names a setting that c has and k does not take.
@@ -161,7 +175,7 @@ func (c *Config) straySetting(k *kind) (stray string) {
 	for name, given := range map[string]bool{
 		"path": c.Path != "", "rotate_at": c.RotateAt != 0, "keep_files": c.KeepFiles != 0, "group_readable": c.GroupReadable,
 		"token_env": c.TokenEnv != "", "token_file": c.TokenFile != "", "token_header": c.TokenHeader != "",
-		"user": c.User != "", "index": c.Index != "", "region": c.Region != "",
+		"user": c.User != "", "index": c.Index != "", "region": c.Region != "", "other_urls": len(c.OtherURLs) > 0, "gateway": c.Gateway != "",
 		"url": local && c.URL != "", "ca_file": local && c.CAFile != "", "cert_file": local && c.CertFile != "",
 	} {
 		if given && !slices.Contains(k.takes, name) {
