@@ -19,6 +19,7 @@ type life struct {
 	Known                 bool       `json:",omitzero"` // all its ends are, so generations can be numbered
 	Started               bool       `json:",omitzero"` // the first generation's start is on record
 	ReadTo                event.Time `json:",omitzero"` // the time of the latest stored reply
+	Unanswered            event.Time `json:",omitzero"` // the end of the latest audited run that stored no reply
 	Ends                  []end      `json:",omitempty"`
 }
 

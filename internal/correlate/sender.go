@@ -12,6 +12,8 @@ const (
 	maxPending = 32
 	// An unanswered prompt older than this is no longer taken to be part of the next turn.
 	promptPatience = 10 * event.Minute
+	// OpenClaw stores a message up to this long before the run that answers it begins.
+	runSetup = 30 * event.Second
 )
 
 // Anchor is the transcript entry that declares an action.
@@ -184,13 +186,17 @@ func (s *Session) admit(t *turn) {
 	}
 	opener := -1
 	if t.Prompts+t.Replies == 0 && !t.Blind {
-		opener = len(s.Pending) - 1
+		if last := len(s.Pending) - 1; t.mayAnswer(&s.Pending[last]) {
+			opener = last
+		}
 		for i := range s.Pending {
 			if t.Sender.Is(&s.Pending[i].Sender) {
 				opener = i
 			}
 		}
-		s.open(t, &s.Pending[opener])
+		if opener >= 0 {
+			s.open(t, &s.Pending[opener])
+		}
 	}
 	for i := range s.Pending {
 		p := &s.Pending[i]
@@ -200,12 +206,20 @@ func (s *Session) admit(t *turn) {
 				s.announceTurn(t) // either may have started it
 			}
 		}
-		if i >= opener && !t.Blind {
+		if (i == opener || i > opener && t.mayAnswer(p)) && !t.Blind {
 			p.Turn = t.Turn
 			s.emit(new(event.Event), p.ID, &p.context)
 		}
 	}
 	s.Pending = nil
+}
+
+// mayAnswer reports whether p can be what t was started or steered by. A person's message that
+// went unanswered is in the next run's context too, but that run need not be theirs.
+func (t *turn) mayAnswer(p *prompt) bool {
+	began := cmp.Or(t.Began, t.At)
+	return p.Sender.Basis == "" || p.At >= began || t.Sender.Is(&p.Sender) ||
+		!t.Nameless && t.ReportsOn == "" && p.At > t.Follows && began-p.At <= runSetup
 }
 
 // ambiguous returns the sender of a turn in which both took part.

@@ -13,6 +13,14 @@ type origin struct {
 	Child string `json:",omitzero"` // the run that it spawned
 }
 
+// childTrigger returns the trigger of the child's turns. What a job or a heartbeat delegates is still its own.
+func (o *origin) childTrigger() event.Trigger {
+	if o.Turn.Trigger.Unattended() && o.Sender.Basis == "" {
+		return o.Turn.Trigger
+	}
+	return event.TriggerSubagent
+}
+
 func originKey(runOrSessionKey string) string { return "origin/" + runOrSessionKey }
 
 func subagentID(e *event.Event) event.ID {
@@ -76,7 +84,7 @@ func (s *Session) inherit(t *turn) {
 		s.life.Parent = parent.Session
 	}
 	t.Inherited = true
-	t.Turn.Trigger, t.Turn.ParentID, t.Turn.Job = event.TriggerSubagent, parent.Turn.ID, parent.Turn.Job
+	t.Turn.Trigger, t.Turn.ParentID, t.Turn.Job = parent.childTrigger(), parent.Turn.ID, parent.Turn.Job
 	t.Chat = fillChat(parent.Chat, t.Chat)
 	if t.Sender.Basis == "" && !t.Blind {
 		t.Sender = inherited(parent.Sender)
@@ -95,7 +103,7 @@ func inherited(sender event.Sender) event.Sender {
 func (s *settling) findOrphans(ch *chore) (done bool) {
 	parent := Peek[origin](s.c, originKey(ch.Run))
 	orphaned := func(e *event.Event) bool {
-		return e.Session.ParentID == "" || e.Sender.Basis == "" && parent.Sender.Basis != ""
+		return e.Session.ParentID == "" || e.Turn.Trigger != parent.childTrigger() && parent.childTrigger().Unattended() || e.Sender.Basis == "" && parent.Sender.Basis != ""
 	}
 	if first := s.find(Filter{Run: ch.Run, Limit: 1, Oldest: true}); len(first) == 0 || !orphaned(first[0]) {
 		return true
@@ -104,7 +112,7 @@ func (s *settling) findOrphans(ch *chore) (done bool) {
 		s.c.about(event.Poll, Ref{ID: e.Session.ID}).life.Parent = parent.Session
 		patch := &event.Event{Info: event.Info{ID: e.Info.ID}, Chat: fillChat(parent.Chat, e.Chat), Sender: e.Sender}
 		patch.Evidence.Sources, patch.Session.ParentID = e.Evidence.Sources, parent.Session
-		patch.Turn = event.Turn{ID: ch.Run, ParentID: parent.Turn.ID, Trigger: event.TriggerSubagent, Job: parent.Turn.Job}
+		patch.Turn = event.Turn{ID: ch.Run, ParentID: parent.Turn.ID, Trigger: parent.childTrigger(), Job: parent.Turn.Job}
 		if e.Sender.Basis == "" {
 			patch.Sender = inherited(parent.Sender)
 		}

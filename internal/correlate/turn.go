@@ -28,12 +28,18 @@ type Run struct {
 	Unfinished bool
 	// Unstored marks a run on a backend whose calls never reach the transcript.
 	Unstored bool
+	// Nameless marks a run whose context would name the person who started it, and names nobody.
+	Nameless bool
+	// Began and Follows, where a store has them, are its start and the last sign of the session's run before it.
+	Began, Follows event.Time
 }
 
 type turn struct {
 	context
 	Opener    event.Sender `json:",omitzero"` // the sender before anybody else joined
 	Started   event.Time   `json:",omitzero"`
+	Began     event.Time   `json:",omitzero"` // the earliest that it is known to have been running
+	Follows   event.Time   `json:",omitzero"` // a prompt up to this time had an earlier run
 	Requested string       `json:",omitzero"`
 	ReportsOn string       `json:",omitzero"`
 	Failure   event.ID     `json:",omitzero"` // its turn.completed event, if that says it failed
@@ -43,6 +49,7 @@ type turn struct {
 	Inherited bool `json:",omitzero"` // it has taken its sender from the turn that spawned it
 	Unstored  bool `json:",omitzero"`
 	Internal  bool `json:",omitzero"`
+	Nameless  bool `json:",omitzero"`
 	Blind     bool `json:",omitzero"` // part of it went unseen, so its sender cannot be vouched for
 	Lost      bool `json:",omitzero"` // it may have ended unseen
 	Final     bool `json:",omitzero"` // its last reply asked for no tool
@@ -85,7 +92,7 @@ func (s *Session) newTurn(run Run, at event.Time) *turn {
 func (s *Session) learn(t *turn, run Run) {
 	t.Turn.Trigger, t.Turn.Job = cmp.Or(t.Turn.Trigger, run.Trigger), cmp.Or(t.Turn.Job, run.Job)
 	t.Requested, t.Internal = cmp.Or(t.Requested, run.Model), t.Internal || run.Internal
-	t.Unstored = t.Unstored || run.Unstored
+	t.Unstored, t.Nameless = t.Unstored || run.Unstored, t.Nameless || run.Nameless
 	s.inherit(t)
 	if t.Turn.Trigger.Unattended() {
 		return
@@ -134,11 +141,16 @@ func (s *Session) storedTurn(run Run, at event.Time) *turn {
 		t.Turn.ID = cmp.Or(t.Turn.ID, run.ID)
 		return t
 	}
+	began, follows := cmp.Or(run.Began, at), run.Follows
+	if s.life.Unanswered < began {
+		follows = max(follows, s.life.Unanswered)
+	}
 	if n := len(s.Pending); n > 0 && at-s.Pending[n-1].At <= promptPatience {
 		at = s.Pending[n-1].At
 	}
 	s.begin(at)
 	t = s.newTurn(run, at)
+	t.Began, t.Follows = began, follows
 	s.Turns = keepLast(s.Turns, 1)
 	return t
 }
@@ -269,6 +281,7 @@ func (s *Session) Reply(r Reply) {
 		t = s.liveTurn(r.Run, r.Entered)
 		s.begin(t.At)
 	} else {
+		r.Run.Began = cmp.Or(r.Run.Began, min(r.Time, r.Entered)) // when the model was called
 		t = s.storedTurn(r.Run, r.Entered)
 	}
 	s.inherit(t)

@@ -211,6 +211,7 @@ func (l *live) llmInput() {
 	}
 	s.WorksIn(string(l.ctx.WorkspaceDir), repository)
 	run.Model, run.Unstored = string(l.event.Model), cliBackend(l.event.Provider) != ""
+	run.Nameless = l.ctx.SenderID == "" && l.ctx.Trigger != ""
 	s.Attempt(run, l.at)
 }
 

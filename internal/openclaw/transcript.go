@@ -66,8 +66,8 @@ type transcript struct {
 	header     transcriptHeader
 	copiedFrom text // the session whose entries it starts with, should the header not say
 
-	// runAt names the run of an entry that does not name its own.
-	runAt func(session string, at event.Time) (id string, unfinished bool)
+	// runsUpTo lists the audited runs of a session that had started by a time.
+	runsUpTo func(session string, at event.Time) []Span
 	// chats holds the chat behind each of the store's conversation references.
 	chats map[string]event.Chat
 	// keepRunsFrom is the time from which the shared database may have rows about a run.
@@ -207,12 +207,26 @@ func (t *transcript) nestedResult(s *correlate.Session, e *entry, at event.Time)
 }
 
 func (t *transcript) run(s *correlate.Session, id text, at event.Time) correlate.Run {
-	if id != "" || t.runAt == nil {
+	var spans []Span
+	if t.runsUpTo != nil {
+		spans = t.runsUpTo(s.ID(), at)
+	}
+	if len(spans) == 0 {
 		return runOf(id, t.key)
 	}
-	found, unfinished := t.runAt(s.ID(), at)
-	run := runOf(text(found), t.key)
-	run.Unfinished = unfinished
+	span := spans[len(spans)-1]
+	if id != text(span.Run) && (id != "" || at > cmp.Or(span.Ended, span.Started+longestRun)) {
+		return runOf(id, t.key)
+	}
+	run := runOf(text(span.Run), t.key)
+	run.Unfinished = id == "" && span.Ended == 0
+	for _, earlier := range slices.Backward(spans) {
+		if earlier.Run != span.Run {
+			run.Follows = max(earlier.Started, earlier.Ended)
+			break
+		}
+		run.Began = earlier.Started // each attempt may have a row
+	}
 	return run
 }
 

@@ -171,6 +171,33 @@ func TestSendersInASharedSession(t *testing.T) {
 			s.start("r2", "ann")
 			s.exec("r2", "b")
 		}, []string{"a", "b ann run"}},
+		"a message stored just before a run starts it": {func(s *story) {
+			s.write("bob", 1)
+			s.prompt(1)
+			s.start("r", "")
+			s.exec("r", "a")
+		}, []string{"a bob message"}},
+		"an unanswered message starts no run a minute later": {func(s *story) {
+			s.write("bob", 1)
+			s.prompt(1)
+			s.waited = int(event.Minute)
+			s.start("r", "")
+			s.exec("r", "a")
+		}, []string{"a ambiguous telegram:bob"}},
+		"nor one whose context names nobody": {func(s *story) {
+			s.write("bob", 1)
+			s.prompt(1)
+			s.hook("llm_input", ``, `,"runId":"r","trigger":"user"`)
+			s.start("r", "")
+			s.exec("r", "a")
+		}, []string{"a ambiguous telegram:bob"}},
+		"but one that names them, however late": {func(s *story) {
+			s.write("bob", 1)
+			s.prompt(1)
+			s.waited = int(event.Hour)
+			s.start("r", "bob")
+			s.exec("r", "a")
+		}, []string{"a bob run"}},
 		"a call that never returns is closed": {func(s *story) {
 			s.start("r", "ann")
 			s.declare("a")

@@ -301,16 +301,3 @@ func TestServeImportsAndFollows(t *testing.T) {
 	stop(nil)
 	same(t, "commands after the last pass", s.commands(), sampleCommands)
 }
-
-// The transcript is synthetic.
-func TestAStoredReplyLongAfterAnUnansweredPromptHasNoSender(t *testing.T) {
-	for wait, want := range map[event.Time]string{event.Minute: "ann", event.Hour: ""} {
-		s := newSite(t, "")
-		s.put(samplePath, fmt.Appendf(nil, `{"type":"session","id":%q,"timestamp":%[2]d}
-{"type":"message","id":"a","timestamp":%[2]d,"message":{"role":"user","content":"hi","timestamp":%[2]d,"__openclaw":{"senderId":"ann"}}}
-{"type":"message","id":"b","timestamp":%[3]d,"message":{"role":"assistant","content":"ok","timestamp":%[3]d}}
-`, sampleID, int64(storyStart), int64(storyStart+wait)))
-		s.sync()
-		same(t, fmt.Sprintf("the sender after %d ms", wait), s.events(ledger.Query{Actions: []string{"agent.message"}})[0].Sender.ID, want)
-	}
-}
