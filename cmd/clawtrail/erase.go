@@ -153,7 +153,11 @@ func (a *app) copiesOutOfReach() ([]string, error) {
 		copies[0] += ", in " + gateway.StateDir
 	}
 	for _, sink := range settings.Sinks {
-		copies = append(copies, fmt.Sprintf("the sink %s, which is told of the erasure but may keep what it has", strings.TrimSpace(sink.Name+" "+sink.Place())))
+		if sink.Path != "" {
+			copies = append(copies, "what a shipper has read or moved from "+sink.Path)
+		} else {
+			copies = append(copies, fmt.Sprintf("the sink %s %s, which is told of the erasure but may keep what it has", sink.Name, sink.Place()))
+		}
 	}
 	for _, webhook := range settings.Alerts.Webhooks {
 		copies = append(copies, "the alerts that the webhook "+webhook.Name+" was sent")
@@ -186,6 +190,9 @@ func (e *erased) print(out io.Writer) {
 		if e.Edited > 0 {
 			fmt.Fprintf(out, "%s %s of others, to remove an approver, a summary or an earlier version.\n", edited, report.Count(e.Edited, "event"))
 		}
+	}
+	if e.Lines > 0 {
+		fmt.Fprintf(out, "Cleared %s in clawtrail's JSONL files.\n", report.Count(e.Lines, "line"))
 	}
 	if e.DryRun {
 		fmt.Fprintln(out, "Nothing was changed.")

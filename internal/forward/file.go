@@ -7,13 +7,19 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/clawtrail/clawtrail/internal/event"
 )
 
 const (
+	defaultPath   = "events.jsonl"
+	lineStart     = `{"timestamp":`
 	rotatedLayout = "-20060102T150405.000000000Z"
 	// shipperGrace keeps a burst from rotating a file away before a shipper has read it.
 	shipperGrace = time.Hour
@@ -24,21 +30,26 @@ const (
 type fileSink struct {
 	jsonLines
 	config *Config
+	origin *Origin
 	path   string
 
 	file   *os.File
 	size   int64
 	err    error // since the last Flush
+	erased bool  // an erasure has passed, and what went before it may have been read before it was made
 	tidied time.Time
 	buffer []byte
 }
 
 func openFile(c *Config, o *Origin) (Sink, error) {
-	return &fileSink{config: c, path: o.path(c.Path)}, nil
+	return &fileSink{config: c, origin: o, path: o.path(c.Path)}, nil
 }
 
 func (s *fileSink) Send(_ context.Context, batch []Message) ([]Rejection, error) {
 	s.buffer = join(s.buffer[:0], batch)
+	s.erased = s.erased || slices.ContainsFunc(batch, func(m Message) bool {
+		return m.Event.Info.Action == event.LedgerErased || len(m.Erases) > 0 && len(m.Amends) > 0
+	})
 	if s.file == nil {
 		s.err = s.open()
 	}
@@ -85,13 +96,12 @@ func (s *fileSink) mend() (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	const start = `{"timestamp":`
 	part := make([]byte, min(size, 4096))
 	if _, err := file.ReadAt(part, 0); err != nil {
 		return 0, err
 	}
 	// After a power cut, what was written last can read as zeros.
-	if head := bytes.TrimRight(part, "\x00"); !strings.HasPrefix(start, string(head[:min(len(head), len(start))])) {
+	if head := bytes.TrimRight(part, "\x00"); !strings.HasPrefix(lineStart, string(head[:min(len(head), len(lineStart))])) {
 		return 0, fmt.Errorf("%s holds something other than events: move it, or choose another path", s.path)
 	}
 	whole := size
@@ -121,18 +131,28 @@ func (s *fileSink) rotate() error {
 	return s.open()
 }
 
+// rotatedFiles yields the files that were rotated from path, and when, the newest first.
+func rotatedFiles(path string) iter.Seq2[string, time.Time] {
+	return func(yield func(string, time.Time) bool) {
+		dir, name := filepath.Split(path)
+		ext := filepath.Ext(name)
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range slices.Backward(entries) {
+			stamp, ours := strings.CutPrefix(entry.Name(), strings.TrimSuffix(name, ext))
+			stamp, sameType := strings.CutSuffix(stamp, ext)
+			if rotated, err := time.Parse(rotatedLayout, stamp); ours && sameType && err == nil && !yield(filepath.Join(dir, entry.Name()), rotated) {
+				return
+			}
+		}
+	}
+}
+
 // tidy deletes the oldest rotated files. One that cannot be deleted holds up no event.
 func (s *fileSink) tidy() {
-	dir, name := filepath.Split(s.path)
-	ext := filepath.Ext(name)
-	entries, _ := os.ReadDir(dir)
-	for i, kept := len(entries)-1, 0; i >= 0; i-- {
-		stamp, ours := strings.CutPrefix(entries[i].Name(), strings.TrimSuffix(name, ext))
-		stamp, sameType := strings.CutSuffix(stamp, ext)
-		if rotated, err := time.Parse(rotatedLayout, stamp); ours && sameType && err == nil {
-			if kept++; kept > s.config.KeepFiles && time.Since(rotated) > shipperGrace {
-				_ = os.Remove(filepath.Join(dir, entries[i].Name()))
-			}
+	kept := 0
+	for path, rotated := range rotatedFiles(s.path) {
+		if kept++; kept > s.config.KeepFiles && time.Since(rotated) > shipperGrace {
+			_ = os.Remove(path)
 		}
 	}
 	s.tidied = time.Now()
@@ -140,6 +160,10 @@ func (s *fileSink) tidy() {
 
 func (s *fileSink) Flush(context.Context) error {
 	err := errors.Join(s.err, s.Close())
+	if err == nil && s.erased {
+		_, err = s.origin.clear(s.path)
+		s.erased = err != nil
+	}
 	if s.err, s.buffer = nil, nil; time.Since(s.tidied) > time.Minute {
 		s.tidy()
 	}

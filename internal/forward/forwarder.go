@@ -66,7 +66,9 @@ type Origin struct {
 	Endpoint event.Endpoint
 	// Save commits a sink's state, in one transaction with any events.
 	Save func(key string, state State, events ...*event.Event) error
-	Log  *slog.Logger
+	// Erasures returns the ledger's erasures so far.
+	Erasures func() (ledger.Erasures, error)
+	Log      *slog.Logger
 }
 
 // path finds a file that a setting names.

@@ -62,6 +62,7 @@ func newSite(t testing.TB, format string, args ...any) *site {
 	must(t, err)
 	s.Forwarder = New(&d.Sinks[0], &Origin{
 		Dir: s.dir, HashKey: s.writer.HashKey(), Endpoint: event.Endpoint{Hostname: "box"}, Log: slog.New(slog.NewTextHandler(&s.log, nil)),
+		Erasures: func() (ledger.Erasures, error) { return s.writer.Erasures(), nil },
 		Save: func(key string, state State, events ...*event.Event) error {
 			s.saves++
 			value, err := json.Marshal(state)

@@ -158,7 +158,7 @@ func (c *Config) complete() error {
 	case strings.HasPrefix(filepath.Base(c.Path), ledger.FileName):
 		return errors.New("path names the ledger itself")
 	case k.schemes == nil:
-		c.Content, c.Path = cmp.Or(mode.Content, event.Redacted), cmp.Or(c.Path, "events.jsonl")
+		c.Content, c.Path = cmp.Or(mode.Content, event.Redacted), cmp.Or(c.Path, defaultPath)
 		c.RotateAt, c.KeepFiles = cmp.Or(c.RotateAt, 100*humanize.MByte), cmp.Or(c.KeepFiles, 5)
 		return nil
 	}

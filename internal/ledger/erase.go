@@ -32,6 +32,7 @@ type Erasure struct {
 type Erased struct {
 	Events int64 `json:"events"` // of which only a share of the totals is left
 	Edited int64 `json:"edited"` // that stay, less a secret, an approver, a summary or an earlier version
+	Lines  int64 `json:"lines"`  // that were cleared in the JSONL sinks' files and the capture
 }
 
 // Erase erases what it is asked to, and keeps it from being recorded again.

@@ -2,6 +2,7 @@ package openclaw
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -125,6 +126,16 @@ func maskedText(path, s string) string {
 	default:
 		return ""
 	}
+}
+
+// ShapeEvent returns an event with all that a line of a capture tells, by which an erasure can know it.
+func ShapeEvent(line []byte) *event.Event {
+	id := func(name string) string {
+		return cmp.Or(gjson.GetBytes(line, "ctx."+name).Str, gjson.GetBytes(line, "event."+name).Str)
+	}
+	e := &event.Event{Time: shapeTime, Session: event.Session{ID: id("sessionId")}, Turn: event.Turn{ID: id("runId")}, Prompt: event.Prompt{Text: string(line)}}
+	e.GenAI.Conversation.ID = id("sessionKey")
+	return e
 }
 
 // CheckShape returns the OpenClaw version of a line of a capture. An error, which quotes none of the line, says that it holds more than a shape.

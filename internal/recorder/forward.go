@@ -8,12 +8,13 @@ import (
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/forward"
+	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
 // startSinks feeds each sink and webhook until stop is called, which gives them a moment for the last records.
 func (r *Recorder) startSinks() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	origin := &forward.Origin{Dir: string(r.Home), HashKey: r.writer.HashKey(), Endpoint: r.endpoint, Save: r.saveSink, Log: r.Log}
+	origin := r.origin()
 	var running sync.WaitGroup
 	for i := range r.settings.Sinks {
 		running.Go(func() { forward.New(&r.settings.Sinks[i], origin).Run(ctx) })
@@ -25,6 +26,15 @@ func (r *Recorder) startSinks() (stop func()) {
 		cancel()
 		running.Wait()
 	}
+}
+
+func (r *Recorder) origin() *forward.Origin {
+	return &forward.Origin{Dir: string(r.Home), HashKey: r.writer.HashKey(), Endpoint: r.endpoint, Save: r.saveSink, Erasures: r.erasures, Log: r.Log}
+}
+
+func (r *Recorder) erasures() (s ledger.Erasures, err error) {
+	err = r.withWriter(func(w *ledger.Writer) error { s = w.Erasures(); return nil })
+	return s, err
 }
 
 func (r *Recorder) saveSink(key string, state forward.State, events ...*event.Event) error {

@@ -40,6 +40,11 @@ func (Erase) Name() string { return "erase" }
 func (job Erase) Run(ctx context.Context, r *Recorder, report func(ledger.Erased)) error {
 	return r.keep(func(k ledger.Keeper) error {
 		done, err := k.Erase(ctx, job.Erasure)
+		if err == nil && !job.DryRun {
+			inSinks, sinkErr := r.origin().ClearFiles(r.settings.Sinks)
+			inCapture, captureErr := r.clearCapture()
+			done.Lines, err = inSinks+inCapture, errors.Join(sinkErr, captureErr)
+		}
 		report(done)
 		return err
 	})
@@ -107,7 +112,8 @@ func (r *Recorder) retain(ctx context.Context) {
 		}
 		return err
 	}
-	if err := r.keep(round); err != nil && ctx.Err() == nil {
+	_, err := r.clearCapture()
+	if err = errors.Join(err, r.keep(round)); err != nil && ctx.Err() == nil {
 		r.Log.Error(what, "error", err)
 	}
 	r.every(ctx, time.Minute, what, func() error { return r.keep(round) })

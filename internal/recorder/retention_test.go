@@ -13,6 +13,7 @@ import (
 
 	"github.com/clawtrail/clawtrail/e2e/truth"
 	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/forward"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 )
@@ -56,7 +57,7 @@ func TestAnErasedPersonStaysErased(t *testing.T) {
 		s.record(c.hello, c.envelopes)
 		commands, tokens := len(s.events(bob)), s.outputTokens()
 		must(t, Run(context.Background(), s.Options, Erase{ledger.Erasure{Senders: []string{"telegram:1001"}}}, func(ledger.Erased) {}))
-		alice := []string{"Alice Archer", "alice_a", "Hello Alice", "Say hello", `"1001"`, ":1001", "agent:main:subagent"}
+		alice := []string{"Alice Archer", "alice_a", "Hello Alice", "Say hello", `"1001"`, "m:1001", "t:1001", "agent:main:subagent"}
 		s.mustNotName(alice...)
 		same(t, "tokens", s.outputTokens(), tokens)
 
@@ -66,6 +67,66 @@ func TestAnErasedPersonStaysErased(t *testing.T) {
 		s.mustNotName(alice...)
 		if same(t, "another person's commands", len(s.events(bob)), commands); commands == 0 {
 			t.Error("nobody else ran a command")
+		}
+	})
+}
+
+func TestAnErasureClearsOurOwnFiles(t *testing.T) {
+	const settings = "capture = true\n[[sink]]\ntype = 'jsonl'\nrotate_at = '60 kB'\nmax_batch = '30 kB'\ninterval = '10ms'"
+	eachCapture(t, func(t *testing.T, c *capture) {
+		for _, serving := range []bool{false, true} {
+			s := newSite(t, settings)
+			s.record(c.hello, c.envelopes)
+			files := func(pattern string) (all string, sizes []int) {
+				paths, err := filepath.Glob(s.Home.Path(pattern))
+				must(t, err)
+				for _, path := range paths {
+					data := contentOf(t, path)
+					all, sizes = all+string(data), append(sizes, len(data))
+				}
+				return all, sizes
+			}
+			commandOf := func(sender string) *event.Event {
+				return s.events(ledger.Query{Senders: []string{sender}, Actions: []string{"command.executed"}})[0]
+			}
+			alices, bobs := commandOf("telegram:1001"), commandOf("telegram:1002")
+			erased := []string{"Alice Archer", "Hello Alice", `"1001"`, alices.Turn.ID, "notes.t"}
+			before, sizes := files("*.jsonl")
+			for _, text := range erased {
+				if !strings.Contains(before, text) || len(sizes) < 4 {
+					t.Fatalf("%d files lack %q to begin with", len(sizes), text)
+				}
+			}
+
+			stop := func(error) {}
+			if serving {
+				stop = s.serve()
+			}
+			for _, what := range []ledger.Erasure{{Senders: []string{"telegram:1001"}}, {Secret: []byte("notes.t")}} {
+				must(t, Run(context.Background(), s.Options, Erase{what}, func(ledger.Erased) {}))
+			}
+			after, _ := files("*.jsonl")
+			stop(nil)
+			for _, text := range erased {
+				if i := strings.Index(after, text); i >= 0 {
+					t.Errorf("%q is still there: %s", text, after[max(0, i-600):i+20])
+				}
+			}
+			shapes, _ := files(CaptureName)
+			same(t, "another person's run is in the capture", strings.Contains(shapes, bobs.Turn.ID), true)
+
+			lines, _ := files("events*.jsonl")
+			var tokens int64
+			for text := range strings.Lines(lines) {
+				var line forward.Line
+				if must(t, json.Unmarshal([]byte(text), &line)); line.GenAI.Usage != nil {
+					tokens += line.GenAI.Usage.Output
+				}
+			}
+			same(t, "tokens", tokens, s.outputTokens())
+			if _, now := files("*.jsonl"); !serving {
+				same(t, "the sizes of the sink's files", now[1:], sizes[1:])
+			}
 		}
 	})
 }
