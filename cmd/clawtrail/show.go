@@ -26,13 +26,16 @@ func (a *app) showCommand() *cobra.Command {
 		Long: "Print one event in full, or the timeline of a run or session with its subagents nested.\n" +
 			"ID is an id, in full or as the tables abbreviate it, or a session key.",
 		Example: `  clawtrail show 3af4edd6c1
+  clawtrail show 3af4edd6c1 --versions
   clawtrail show agent:main:main --since today
   clawtrail show 46168bc4 --full | less`,
 		Args: cobra.ExactArgs(1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print every event as one JSON object a line")
 	full := cmd.Flags().Bool("full", false, "print long text whole")
+	versions := cmd.Flags().Bool("versions", false, "print each version of an event, as later sources changed it")
 	filters := a.addFleetFilters(cmd)
+	cmd.MarkFlagsMutuallyExclusive("versions", "fleet")
 	cmd.ValidArgsFunction = filters.completion(func(view *report.View) ([]string, error) { return view.Values("session") })
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return filters.read(func(r *reading) error {
@@ -42,7 +45,11 @@ func (a *app) showCommand() *cobra.Command {
 			}
 			t := timeline{reading: r, full: *full || subject.Kind == "event"}
 			detail, show := min(report.Calls, report.DetailFor(&r.query)), t.step
-			if *asJSON {
+			if *versions && subject.Kind != "event" {
+				return usageErrorf("--versions takes an event's id, and %s is a %s", args[0], subject.Kind)
+			} else if *versions {
+				detail, show = report.Everything, func(s report.Step) error { return t.versions(s, *asJSON) }
+			} else if *asJSON {
 				detail, show = report.Everything, func(s report.Step) error { return printJSON(r.out, s.Event) }
 			} else if subject.Kind == "event" {
 				show = t.sheet
@@ -223,5 +230,5 @@ func (t *timeline) sheet(s report.Step) error {
 	if run := cmp.Or(s.Turn.ID, s.Session.ID); run != "" && plainWord(run) {
 		t.out.note("For what led to it: clawtrail show %s%s", report.ShortID(run), map[bool]string{true: " --fleet"}[t.Fleet])
 	}
-	return err
+	return cmp.Or(err, t.noteVersions(s.Event))
 }
