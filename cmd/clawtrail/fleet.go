@@ -16,6 +16,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/forward"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/report"
+	"github.com/clawtrail/clawtrail/internal/web"
 )
 
 // addFleetFilters is addFilters for a command that can also read a fleet.
@@ -47,6 +48,31 @@ func (a *app) readFleet(ctx context.Context, use func(*fleet.Reader) error) erro
 	}
 	defer cluster.Close()
 	return use(cluster.Reader(ctx))
+}
+
+// serveFleet serves the fleet's dashboard until an interrupt.
+func (a *app) serveFleet(cmd *cobra.Command, dir home.Dir, onlyPrint bool) error {
+	settings, err := dir.Settings()
+	if err != nil {
+		return err
+	}
+	ctx := untilSignal(cmd)
+	// What is wrong with the settings is better said here than on a page.
+	if err := a.readFleet(ctx, func(r *fleet.Reader) error { _, err := r.Resolve(event.ID{}.String()); return err }); err != nil {
+		return err
+	}
+	return web.New(web.Options{
+		Home: dir, Settings: settings.Dashboard, Fleet: a.readFleet, Recording: func(context.Context) bool { return true },
+		Names: func() (report.People, report.Prices, error) { return a.names(func(string, ...any) {}) },
+		Listening: func(link string) {
+			go func() { // a browser may not return
+				if err := showLink(cmd, dir, link, onlyPrint); err != nil {
+					say(cmd.ErrOrStderr(), "clawtrail: %s", err.Error())
+				}
+			}()
+			say(cmd.ErrOrStderr(), "Serving the fleet's dashboard until Ctrl-C.")
+		},
+	}).ServeFleet(ctx)
 }
 
 // gatewayColumn has a place only in a table of a fleet's.

@@ -30,25 +30,34 @@ func (a *app) openCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	onlyPrint := cmd.Flags().Bool("print", false, "only print the link")
+	cmd.Flags().Bool("fleet", false, "serve the dashboard of all the gateways that forward to OpenSearch, until interrupted")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dir, err := a.home()
 		if err != nil {
 			return err
 		}
+		if onFleet(cmd) {
+			return a.serveFleet(cmd, dir, *onlyPrint)
+		}
 		address, err := dashboardAddress(cmd.Context(), dir)
 		if err != nil {
 			return err
 		}
-		if say(cmd.OutOrStdout(), "%s", address.Link()); *onlyPrint || !onTerminal() {
-			return nil
-		}
-		page, err := address.WriteSignIn(dir)
-		if browser.Stdout, browser.Stderr = io.Discard, io.Discard; err == nil && browser.OpenFile(page) != nil {
-			say(cmd.ErrOrStderr(), "No browser could be started: paste the link into one. From another machine, forward its port with ssh -L first.")
-		}
-		return err
+		return showLink(cmd, dir, address.Link(), *onlyPrint)
 	}
 	return cmd
+}
+
+// showLink prints the link that signs in, and on a terminal also opens it.
+func showLink(cmd *cobra.Command, dir home.Dir, link string, onlyPrint bool) error {
+	if say(cmd.OutOrStdout(), "%s", link); onlyPrint || !onTerminal() {
+		return nil
+	}
+	page, err := web.WriteSignIn(dir, link)
+	if browser.Stdout, browser.Stderr = io.Discard, io.Discard; err == nil && browser.OpenFile(page) != nil {
+		say(cmd.ErrOrStderr(), "No browser could be started: paste the link into one. From another machine, forward its port with ssh -L first.")
+	}
+	return err
 }
 
 // dashboardAddress trusts only what the running recorder wrote, since anybody may have taken an earlier one's port.

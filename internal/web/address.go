@@ -40,10 +40,10 @@ func ReadAddress(dir home.Dir) (a Address, err error) {
 
 func writeAddress(dir home.Dir, a Address) error { return writeJSON(dir.Path(addressName), a) }
 
-// WriteSignIn writes a page that forwards to the link, and returns its path. A
+// WriteSignIn writes a page that forwards to a link, and returns its path. A
 // browser is started on that, since every user can read a program's arguments.
-func (a Address) WriteSignIn(dir home.Dir) (string, error) {
-	page := fmt.Sprintf(`<!doctype html><meta http-equiv="refresh" content="0;url=%s"><title>clawtrail</title>`, html.EscapeString(a.Link()))
+func WriteSignIn(dir home.Dir, link string) (string, error) {
+	page := fmt.Sprintf(`<!doctype html><meta http-equiv="refresh" content="0;url=%s"><title>clawtrail</title>`, html.EscapeString(link))
 	return dir.Path(signInName), atomic.WriteFile(dir.Path(signInName), bytes.NewBufferString(page))
 }
 

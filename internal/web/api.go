@@ -19,6 +19,7 @@ var answers = map[string]answer{
 	"tally":    {[]string{"by", "measure", "top", "stack", "grain"}, (*reading).tally},
 	"choices":  {nil, func(r *reading) (any, error) { return r.Choices(r.query) }},
 	"coverage": {nil, (*reading).coverage},
+	"gateways": {[]string{"limit"}, (*reading).gateways},
 }
 
 const cursorFormat = "%d_%d"
@@ -143,6 +144,9 @@ func (r *reading) tally() (any, error) {
 }
 
 func (r *reading) coverage() (any, error) {
+	if r.Fleet {
+		return nil, &report.NotFoundError{Reason: "coverage is judged on each gateway, not for a fleet"}
+	}
 	days, total, err := r.CoverageByDay(r.query)
 	if err != nil {
 		return nil, err

@@ -7,10 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
+	"github.com/clawtrail/clawtrail/internal/report"
 )
 
 // export streams every match. It holds no snapshot of the ledger while the client reads.
@@ -28,18 +26,7 @@ func (s *Server) export(r *request) error {
 			_, err := r.WriteCSV(struct{ io.Writer }{out}, r.query) // which would otherwise flush out itself
 			return err
 		}
-		return r.Batches(r.query, func(batch []ledger.Found) error {
-			for _, found := range batch {
-				text, err := json.Marshal(found.Event, event.Lenient)
-				if err == nil {
-					_, err = out.Write(append(event.SafeJSON(text), '\n'))
-				}
-				if err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		return r.Batches(r.query, func(batch []ledger.Found) error { return report.WriteJSON(out, batch) })
 	})
 	if err == nil {
 		err = out.Flush()

@@ -79,6 +79,9 @@ func (s *Server) standing(ctx context.Context, access Access) (*standing, error)
 }
 
 func (s *Server) health(r *request) error {
+	if s.Fleet != nil {
+		return r.reply(map[string]any{"access": r.access, "fleet": true})
+	}
 	now, err := s.standing(r.Context(), r.access)
 	if err != nil {
 		return err
@@ -101,22 +104,20 @@ func (s *Server) healthz(w http.ResponseWriter, r *http.Request) {
 
 // metrics writes Prometheus's text format. Its only label that is not ours is a sink's name, from the settings.
 func (s *Server) metrics(r *request) error {
+	if s.Fleet != nil {
+		return s.fleetMetrics(r)
+	}
 	now, err := s.standing(r.Context(), Metadata)
 	if err != nil {
 		return err
-	}
-	r.w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	family := func(name, help string) func(labels string, value any) {
-		fmt.Fprintf(r.w, "# HELP clawtrail_%s %s\n# TYPE clawtrail_%[1]s gauge\n", name, help)
-		return func(labels string, value any) { fmt.Fprintf(r.w, "clawtrail_%s%s %v\n", name, labels, value) }
 	}
 	one := map[bool]int{true: 1}
 	count := func(match func(Check) bool) int {
 		return len(now.Checks) - len(slices.DeleteFunc(slices.Clone(now.Checks), match))
 	}
-	family("ledger_records", "Records in the ledger.")("", now.Records)
-	family("gateway_connected", "Whether a gateway's plugin is connected.")("", count(func(c Check) bool { return c.Section == "recorder" && c.State == "recording" }))
-	checks := family("checks", "Checks of clawtrail status, by result.")
+	r.gauge("ledger_records", "Records in the ledger.")("", now.Records)
+	r.gauge("gateway_connected", "Whether a gateway's plugin is connected.")("", count(func(c Check) bool { return c.Section == "recorder" && c.State == "recording" }))
+	checks := r.gauge("checks", "Checks of clawtrail status, by result.")
 	for _, result := range []string{"ok", "info", "warning", "failed"} {
 		checks(fmt.Sprintf("{result=%q}", result), count(func(c Check) bool { return c.Result == result }))
 	}
@@ -124,17 +125,17 @@ func (s *Server) metrics(r *request) error {
 	label := func(c Check) string {
 		return `{sink="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(c.Name) + `"}`
 	}
-	backlog := family("sink_backlog_records", "Records that a sink has yet to be given.")
+	backlog := r.gauge("sink_backlog_records", "Records that a sink has yet to be given.")
 	for _, sink := range sinks {
 		backlog(label(sink), *sink.Backlog)
 	}
-	failing := family("sink_failing", "Whether a sink's deliveries fail.")
+	failing := r.gauge("sink_failing", "Whether a sink's deliveries fail.")
 	for _, sink := range sinks {
 		failing(label(sink), one[sink.Result == "failed"])
 	}
 	if v := s.verifier.latest(); v.At != 0 {
-		family("ledger_verified", "Whether the dashboard's last verification passed.")("", one[v.err == nil])
-		family("ledger_verification_timestamp_seconds", "When that verification began.")("", v.At.Std().Unix())
+		r.gauge("ledger_verified", "Whether the dashboard's last verification passed.")("", one[v.err == nil])
+		r.gauge("ledger_verification_timestamp_seconds", "When that verification began.")("", v.At.Std().Unix())
 	}
 	return nil
 }

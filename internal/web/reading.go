@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/clawtrail/clawtrail/internal/fleet"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/report"
 )
@@ -20,6 +21,7 @@ type reading struct {
 	*request
 	*report.View
 	query ledger.Query
+	fleet *fleet.Reader // nil for a ledger
 }
 
 // An answer is one path of the API, with the parameters that it takes besides the filters and tz.
@@ -61,23 +63,19 @@ func (s *Server) read(ctx context.Context, slots chan struct{}, r *request, para
 		return err
 	}
 	defer release()
-	reader, err := ledger.Open(string(s.Home))
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	reader.StopAt(ctx.Done())
-
-	reading := &reading{request: r, View: &report.View{Source: reader, Now: time.Now().In(zone)}}
-	if r.access != Content {
-		reading.Source = report.MetadataOnly(reader)
-	}
-	if reading.People, reading.Prices, err = s.Names(); err == nil {
-		reading.query, err = reading.Query(r.params)
-	}
-	if err == nil {
-		err = use(reading)
-	}
+	reading := &reading{request: r, View: &report.View{Now: time.Now().In(zone)}}
+	err = s.open(ctx, reading, func(source report.Source) (err error) {
+		if reading.Source = source; r.access != Content {
+			reading.Source = report.MetadataOnly(source)
+		}
+		if reading.People, reading.Prices, err = s.Names(); err == nil {
+			reading.query, err = reading.Query(r.params)
+		}
+		if err != nil {
+			return err
+		}
+		return use(reading)
+	})
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}

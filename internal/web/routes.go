@@ -26,7 +26,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // views are the paths at which the page is served.
-var views = []string{"/", "/activity", "/sessions", "/session", "/run", "/people", "/person", "/files", "/usage", "/findings", "/health"}
+var views = []string{"/", "/activity", "/sessions", "/session", "/run", "/people", "/person", "/files", "/usage", "/findings", "/health", "/gateways"}
 
 // A system's own table of types can be wrong, and a browser then refuses a module.
 var contentTypes = map[string]string{".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/clawtrail/clawtrail/internal/fleet"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/report"
 )
@@ -46,6 +47,8 @@ type Options struct {
 	Recording func(context.Context) bool
 	// Listening is told the link that signs the owner in.
 	Listening func(link string)
+	// Fleet, for ServeFleet, runs use with the fleet that is shown in place of the home's ledger.
+	Fleet func(ctx context.Context, use func(*fleet.Reader) error) error
 }
 
 // Server is a dashboard.
@@ -108,10 +111,12 @@ func (s *Server) listenAndServe(ctx context.Context) error {
 	}
 	defer listener.Close()
 	address := Address{PID: os.Getpid(), URL: url, Token: s.owner}
-	if err := writeAddress(s.Home, address); err != nil {
-		return err
+	if s.Fleet == nil {
+		if err := writeAddress(s.Home, address); err != nil {
+			return err
+		}
+		s.Log.Info("serving the dashboard; 'clawtrail open' signs in", "url", url)
 	}
-	s.Log.Info("serving the dashboard; 'clawtrail open' signs in", "url", url)
 	s.Listening(address.Link())
 
 	var open atomic.Int64
@@ -151,9 +156,13 @@ func (s *Server) listen() (listener net.Listener, url string, err error) {
 			return nil, "", fmt.Errorf("reading tls_cert and tls_key: %w", err)
 		}
 	}
+	port := s.Home.DashboardPort()
+	if s.Fleet != nil {
+		port++ // the home's own is its recorder's
+	}
 	if s.Settings.Listen != "" {
 		listener, err = net.Listen("tcp", s.Settings.Listen)
-	} else if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", s.Home.DashboardPort())); err != nil {
+	} else if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err != nil {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
 	}
 	if err != nil {

@@ -1,6 +1,6 @@
 // The address holds all that a view shows.
 
-export const filterNames = ["since", "until", "person", "sender", "channel", "chat", "agent", "session", "run", "trigger", "job",
+export const filterNames = ["since", "until", "gateway", "person", "sender", "channel", "chat", "agent", "session", "run", "trigger", "job",
   "action", "tool", "path", "model", "severity", "source", "search"];
 
 /** @param {URLSearchParams} query @param {Params} changes a value takes the place of those there are, and none removes them */

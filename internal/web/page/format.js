@@ -36,6 +36,15 @@ export const month = timeFormat({ month: "short", year: "numeric" });
 export const moment = timeFormat({ month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 export const exact = timeFormat({ dateStyle: "medium", timeStyle: "long" });
 
+const relative = new Intl.RelativeTimeFormat(undefined, { numeric: "auto" });
+
+/** @param {string} time */
+export function ago(time) {
+  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  const [unit, length] = /** @type {const} */ ([["day", 86_400], ["hour", 3600], ["minute", 60]]).find(([, length]) => Math.abs(seconds) >= length) ?? ["second", 1];
+  return relative.format(Math.trunc(seconds / length), unit);
+}
+
 /** Turns a constant such as stored_only into a label. @param {string} text */
 export const label = (text) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
 

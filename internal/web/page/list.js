@@ -12,7 +12,7 @@ const liveInterval = 1500;
 export function row(item) {
   return el("div.row", {}, when(item), sign(item),
     el("div.what", {}, el("a.open", { href: here({ event: item.id }) }, summary(item)), result(item), marks(item, false)),
-    el("div.asker", {}, who(item)), el("span.where.muted.clip", {}, recorded(item.where)));
+    el("div.asker", {}, who(item)), el("span.where.muted.clip", {}, item.gateway && [recorded(item.gateway), item.where && " · "], recorded(item.where)));
 }
 
 /**

@@ -9,6 +9,7 @@ import { showSheet } from "./sheet.js";
 import { activity } from "./views/activity.js";
 import { files } from "./views/files.js";
 import { findings } from "./views/findings.js";
+import { gateways } from "./views/gateways.js";
 import { health } from "./views/health.js";
 import { overview } from "./views/overview.js";
 import { people, person } from "./views/people.js";
@@ -27,14 +28,15 @@ const views = {
   "/usage": { title: "Usage", view: usage, icon: "metric" },
   "/findings": { title: "Findings", view: findings, icon: "finding" },
   "/health": { title: "Health", view: health, icon: "health" },
+  "/gateways": { title: "Gateways", view: gateways, icon: "gateways" },
   "/session": { title: "Session", view: timeline, under: "/sessions" },
   "/run": { title: "Run", view: timeline, under: "/sessions" },
   "/person": { title: "Person", view: person, under: "/people" },
 };
-const menuPaths = Object.keys(views).filter((path) => views[path].icon);
+const menuPaths = () => Object.keys(views).filter((path) => views[path].icon);
 
 const menu = el("nav", { "aria-label": "Views" }), main = el("main", { tabindex: "-1" });
-let visiting = new AbortController(), shown = "", content = false;
+let visiting = new AbortController(), shown = "", content = false, fleet = false;
 
 function show() {
   const params = new URLSearchParams(location.search), { title, view, under = location.pathname } = views[location.pathname] ?? views["/"];
@@ -44,8 +46,8 @@ function show() {
     const { signal } = (visiting = new AbortController());
     shown = here({});
     document.title = `${title} · clawtrail`;
-    fill(menu, menuPaths.map((path) => el("a", { href: to(path), "aria-current": path === under && "page" }, icon(views[path].icon ?? ""), views[path].title)));
-    fill(main, view({ params, filters: filtersOf(params), content, signal, ask: (path, query = {}) => ask(path, query, signal) }));
+    fill(menu, menuPaths().map((path) => el("a", { href: to(path), "aria-current": path === under && "page" }, icon(views[path].icon ?? ""), views[path].title)));
+    fill(main, view({ params, filters: filtersOf(params), content, fleet, signal, ask: (path, query = {}) => ask(path, query, signal) }));
     ((!moved && focused && document.getElementById(focused)) || main).focus({ preventScroll: true });
     menu.scrollLeft = /** @type {HTMLElement} */ (menu.querySelector("[aria-current]") ?? menu).offsetLeft - menu.clientWidth / 3;
     if (moved) scrollTo(0, 0);
@@ -109,9 +111,11 @@ addEventListener("click", followLink);
 if (hasToken()) {
   ask("health", {}).then((standing) => {
     content = standing.access === "content";
+    fleet = standing.fleet ?? false;
+    delete views[fleet ? "/health" : "/gateways"];
     fill(document.body, frame(standing));
     addEventListener("popstate", show);
-    listenForKeys(menuPaths);
+    listenForKeys(menuPaths());
     show();
   }, (error) => hasToken() && fill(document.body, el("main", {}, failure(error))));
 } else signOut("");

@@ -6,7 +6,7 @@ type Child = Node | string | false | 0 | null | undefined | Child[];
 interface Item {
   id: string; timestamp: string; action: string; severity: string;
   verb: string; object?: string; result?: string; failed?: boolean; duration?: string; cost_usd?: number;
-  who?: string; sender?: string; person?: string; nobody?: string; where?: string;
+  who?: string; sender?: string; person?: string; nobody?: string; where?: string; gateway?: string;
   agent?: string; job?: string; session?: string; run?: string; path?: string; request?: string; depth?: number;
   marks?: { kind: string; text: string }[];
   passages?: Passage[]; abridged?: boolean;
@@ -26,13 +26,14 @@ interface Tally {
   grain: string; edges: string[]; series: (Record<Measure, number[]> & { label?: string })[];
 }
 interface Session {
-  id: string; key?: string; agent?: string; first: string; last: string; who: string[]; channels: string[];
+  id: string; key?: string; agent?: string; first: string; last: string; who: string[]; channels: string[]; gateways?: { id: string; name: string }[];
   events: number; prompts: number; commands: number; failures: number; usage: Usage;
 }
 interface Coverage {
   day?: string; state: string; actions: number; plugin: number; stores: number; recovered: number;
   gaps: { event: string; timestamp: string; summary: string; filling: string }[];
 }
+interface Gateway { id: string; name: string; quiet: boolean; last_heard?: string; last_action?: string; events: number; content: boolean }
 interface Check { section: string; name: string; result: string; state: string; detail?: string; next?: string[] }
 interface Shape { class: string; d?: string; x?: number; y?: number; text?: string }
 
@@ -44,8 +45,9 @@ interface Answers {
   tally: Tally;
   choices: Record<string, { value: string; events: number }[] | undefined>;
   coverage: { days: Coverage[]; total: Coverage; notes: string[] };
+  gateways: { gateways: Gateway[]; count: number; quiet: number; quiet_after_minutes: number };
   health: {
-    access: string; notice?: string; records: number; checkpoint: string; checks: Check[];
+    access: string; fleet?: boolean; notice?: string; records: number; checkpoint: string; checks: Check[];
     verification: { running: boolean; at?: string; records?: number; error?: string };
   };
 }
@@ -56,6 +58,7 @@ interface Visit {
   /** The shared filters in the address, with the default period. */
   filters: Params;
   content: boolean;
+  fleet: boolean;
   signal: AbortSignal;
   ask<P extends keyof Answers>(path: P, params?: Params): Promise<Answers[P]>;
 }

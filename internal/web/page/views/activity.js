@@ -8,10 +8,11 @@ import { icon } from "../icons.js";
 import { eventList } from "../list.js";
 import { button, card, heading, later, meter, shareName } from "../parts.js";
 
-const dimensions = ["person", "channel", "chat", "agent", "trigger", "job", "model"];
+/** @param {Visit} visit */
+const dimensions = ({ fleet }) => [...(fleet ? ["gateway"] : []), "person", "channel", "chat", "agent", "trigger", "job", "model"];
 const kinds = ["action", "tool", "severity", "source"];
 const countedUnasked = 200_000; // events
-const opened = new Set(["person", "action"]); // which outlasts a change of filters
+const opened = new Set(["gateway", "person", "action"]); // which outlasts a change of filters
 
 /** @param {string} name @param {{ name: Child, events: number, filter?: Params }[]} values */
 function facet(name, values) {
@@ -34,7 +35,7 @@ function kindFacets(visit, { total }) {
 function facets(visit, tally) {
   const wide = matchMedia("(min-width: 1100px)").matches;
   return el("details.facets", { open: wide }, el("summary.button", {}, "Filters"),
-    later(tally, (answer) => answer && [dimensions.map((name) => facet(name,
+    later(tally, (answer) => answer && [dimensions(visit).map((name) => facet(name,
       answer.by[name].shares.filter((share) => share.value).map((share) => ({ name: shareName(share), events: share.events, filter: share.filter })))),
     kindFacets(visit, answer)]),
     el("label.muted", {}, el("input", { id: "all", type: "checkbox", checked: visit.params.has("all"),
@@ -48,7 +49,7 @@ export function activity(visit) {
   // Counting a search reads all that its first page may stop short of, so the list goes first.
   const worthCounting = new Promise((resolve) => (params.has("search")
     ? new MutationObserver(() => resolve(list.querySelector(".row") !== null)).observe(list, { childList: true }) : resolve(true)));
-  const tally = worthCounting.then((worth) => (worth ? visit.ask("tally", { ...filters, by: dimensions.join(), top: "12" }) : undefined));
+  const tally = worthCounting.then((worth) => (worth ? visit.ask("tally", { ...filters, by: dimensions(visit).join(), top: "12" }) : undefined));
   const exporter = (/** @type {string} */ format) => button([icon("download"), format.toUpperCase()], () => download(filters, format));
   return [
     heading("Activity", "Who made the agent do what",

@@ -4,6 +4,7 @@ import { el } from "../dom.js";
 import { chips, nothing, period } from "../filters.js";
 import { compact, cost, count, number } from "../format.js";
 import { card, heading, later, meter, shareName, stats } from "../parts.js";
+import { heard } from "./gateways.js";
 import { verdicts } from "./verdicts.js";
 
 /** Ranks by cost, or by tokens where nothing has a price. @param {string} title @param {Ranking} ranking @param {(share: Share) => string | undefined} addressOf */
@@ -32,16 +33,16 @@ function summary(visit, tally) {
       card("Spend", cost(total), chart(visit, tally, "cost", (span) => within("/usage", span), 130)),
       card("Findings", count(total.findings, "finding"), chart(visit, tally, "findings", (span) => within("/findings", span), 130))),
     el("div.thirds", {}, top("People", by.person, (share) => (share.filter?.person ? to("/person", share.filter) : inActivity(share))),
-      top("Agents", by.agent, inActivity), top("Jobs", by.job, inActivity)),
+      top("Agents", by.agent, inActivity), visit.fleet ? top("Gateways", by.gateway, inActivity) : top("Jobs", by.job, inActivity)),
   ];
 }
 
 /** @param {Visit} visit */
 export function overview(visit) {
-  const tally = visit.ask("tally", { ...visit.filters, by: "person,agent,job", measure: "cost", top: "6" });
+  const tally = visit.ask("tally", { ...visit.filters, by: visit.fleet ? "person,agent,gateway" : "person,agent,job", measure: "cost", top: "6" });
   return [
-    heading("Overview", "What the gateway did, and how far the record can be trusted", period(visit)), chips(visit),
-    verdicts(visit, visit.ask("health"), visit.ask("coverage", visit.filters)),
+    heading("Overview", visit.fleet ? "What the fleet's gateways did" : "What the gateway did, and how far the record can be trusted", period(visit)), chips(visit),
+    visit.fleet ? heard(visit) : verdicts(visit, visit.ask("health"), visit.ask("coverage", visit.filters)),
     later(tally, (answer) => summary(visit, answer), "div.stack"),
   ];
 }

@@ -9,7 +9,7 @@ function cells(session) {
   return [
     el("a.open.two-lines", { href: `/session?${new URLSearchParams({ id: session.id })}` },
       el("strong.clip", {}, session.who.map((name, i) => [i > 0 && ", ", recorded(name)]), !session.who.length && "–"),
-      el("span.mono.muted.clip", {}, recorded(shortID(session.id)), " · ", recorded(session.key))),
+      el("span.mono.muted.clip", {}, session.gateways?.map(({ name }) => [recorded(name), " · "]), recorded(shortID(session.id)), " · ", recorded(session.key))),
     recorded(session.agent), moment(session.last), number(session.prompts), number(session.commands), number(session.failures), compact(session.usage.total_tokens),
   ];
 }

@@ -5,7 +5,8 @@ import { chips, nothing, period, select } from "../filters.js";
 import { compact, cost, label, number } from "../format.js";
 import { card, heading, lacks, later, shareName, stats, table } from "../parts.js";
 
-const dimensions = ["person", "sender", "channel", "chat", "agent", "provider", "model", "backend", "trigger", "job", "session"];
+/** @param {Visit} visit */
+const dimensions = ({ fleet }) => ["person", "sender", "channel", "chat", "agent", "provider", "model", "backend", "trigger", "job", "session", ...(fleet ? ["gateway"] : [])];
 
 /** @param {Sum} sum */
 const figures = ({ usage, ...sum }) => [number(usage.calls),
@@ -36,14 +37,14 @@ function breakdown(visit, tally, by, measure) {
 
 /** @param {Visit} visit */
 export function usage(visit) {
-  const { params } = visit, by = dimensions.find((name) => name === params.get("by")) ?? "person";
+  const { params } = visit, by = dimensions(visit).find((name) => name === params.get("by")) ?? "person";
   const measure = params.get("measure") === "tokens" ? "tokens" : "cost", grain = params.get("grain") ?? "";
   // Spend is read by the day, unless the period is too short for that.
   const brief = params.has("until") ? Date.parse(params.get("until") ?? "") - Date.parse(params.get("since") ?? "") < 2 * 86_400_000 : /h$/.test(params.get("since") ?? "");
   return [
     heading("Usage", "Tokens and what they cost",
       select("Measure", [["cost", "Cost"], ["tokens", "Tokens"]], measure, (measure) => ({ measure })),
-      select("Group by", dimensions.map((name) => [name, `By ${name}`]), by, (by) => ({ by })),
+      select("Group by", dimensions(visit).map((name) => [name, `By ${name}`]), by, (by) => ({ by })),
       select("Bars", [["", "Auto"], ["day", "Daily"], ["week", "Weekly"], ["month", "Monthly"]], grain, (grain) => ({ grain })), period(visit)),
     chips(visit),
     later(visit.ask("tally", { ...visit.filters, by, measure, stack: "true", top: "100", grain: grain || (brief ? "hour" : "day") }),

@@ -17,9 +17,9 @@ export const states = {
   incomplete: ["failed", "Something is known to be missing"],
 };
 
-/** @param {string} tone @param {string} title @param {string} detail */
-const verdict = (tone, title, detail) =>
-  el("a.card.verdict", { href: to("/health") }, el("span.sign", { "data-tone": tone }, icon(tone === "recovered" ? "ok" : tone)), el("div", {}, el("strong", {}, title), el("p.muted", {}, detail)));
+/** @param {string} tone @param {string} title @param {Child} detail */
+export const verdict = (tone, title, detail, path = "/health") =>
+  el("a.card.verdict", { href: to(path) }, el("span.sign", { "data-tone": tone }, icon(tone === "recovered" ? "ok" : tone)), el("div", {}, el("strong", {}, title), el("p.muted", {}, detail)));
 
 /** @param {Answers["health"]} health */
 function recording({ checks, records }) {
