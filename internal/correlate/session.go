@@ -99,9 +99,11 @@ func (c *Correlator) Rewind(place string) {
 }
 
 func (c *Correlator) session(source event.Source, ref Ref, p *progress) *Session {
-	l := &life{Started: true} // a signal without a session says nothing about any other
+	var l *life
 	if ref.ID != "" {
 		l = Edit[life](c, lifeKey(ref.ID))
+	} else {
+		l = &life{Started: true} // a signal without a session says nothing about any other
 	}
 	if source == event.Plugin {
 		l.Key, l.Agent = cmp.Or(ref.Key, l.Key), cmp.Or(ref.Agent, l.Agent)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -23,10 +24,13 @@ type Entry struct {
 func NewEntry(e *event.Event) (Entry, error) { return new(Encoder).NewEntry(e) }
 
 // An Encoder makes entries in memory that it can use again.
-type Encoder struct{ out bytes.Buffer }
+type Encoder struct {
+	part bytes.Buffer // the latest
+	kept []byte       // all since the last Reset
+}
 
-// Reset voids the entries made so far.
-func (c *Encoder) Reset() { c.out.Reset() }
+// Reset voids the entries made so far, and makes room for n of a usual size.
+func (c *Encoder) Reset(n int) { c.kept = slices.Grow(c.kept[:0], n<<11) }
 
 // NewEntry is like the function of that name.
 func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
@@ -39,7 +43,7 @@ func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
 	bare, err := c.encode(nil, e)
 	e.SetText(text)
 	if err == nil && text.Len() > 0 {
-		entry.body.data, err = c.encode(appendSalt(c.out.AvailableBuffer()), &text)
+		entry.body.data, err = c.encode(appendSalt(c.kept[len(c.kept):]), &text)
 	}
 	if err != nil {
 		return Entry{}, fmt.Errorf("encoding event %s: %w", e.Info.ID, err)
@@ -49,10 +53,11 @@ func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
 }
 
 func (c *Encoder) encode(salt []byte, value any) ([]byte, error) {
-	start := c.out.Len()
-	c.out.Write(salt)
-	err := json.MarshalWrite(&c.out, value, event.Lenient)
-	return c.out.Bytes()[start:], err
+	c.part.Reset()
+	err := json.MarshalWrite(&c.part, value, event.Lenient)
+	start := len(c.kept)
+	c.kept = append(append(c.kept, salt...), c.part.Bytes()...)
+	return c.kept[start:], err
 }
 
 // sameAs reports whether two entries say the same.

@@ -31,7 +31,6 @@ var encoders = sync.Pool{New: func() any { return new(ledger.Encoder) }}
 // release frees g's batch, once that is ready.
 func (g *group) release() {
 	if <-g.ready; g.encoder != nil {
-		g.encoder.Reset()
 		encoders.Put(g.encoder)
 	}
 	g.batch, g.encoder = ledger.Batch{}, nil
@@ -119,6 +118,7 @@ func (r *Recorder) currentCorrelator(era int64) *correlate.Correlator {
 func (r *Recorder) prepare(g *group, events []*event.Event, version string) {
 	defer close(g.ready)
 	g.encoder = encoders.Get().(*ledger.Encoder)
+	g.encoder.Reset(len(events))
 	g.batch.Entries = make([]ledger.Entry, len(events))
 	for i, e := range events {
 		r.stamp(e, version)

@@ -60,7 +60,7 @@ func (r *Redactor) Apply(e *event.Event) {
 	text := e.Text()
 	size := text.Len()
 	if size > 0 && e.Content.Bytes == 0 {
-		e.Content.Hash, e.Content.Bytes = w.hash(mainText(&text, e.IsPatch())), size
+		e.Content.Hash, e.Content.Bytes = w.hashMain(&text, e.IsPatch()), size
 	}
 	unshare(e)
 	if r.settings.keepsText(e) {
@@ -78,30 +78,30 @@ func (r *Redactor) Apply(e *event.Event) {
 	r.workers.Put(w)
 }
 
-// mainText returns the text that an event's hash stands for.
-func mainText(t *event.Text, patch bool) string {
+// hashMain hashes the text that stands for an event.
+func (w *worker) hashMain(t *event.Text, patch bool) string {
 	if main := cmp.Or(t.Prompt, event.Output{Messages: t.Messages}.Text(), t.Command, t.Diff); main != "" {
-		return main
+		return hashOf(w, main)
 	}
 	if len(t.Arguments) > 0 {
-		return string(t.Arguments)
+		return hashOf(w, t.Arguments)
 	}
 	if patch && t.Output != "" && t.Result == "" && t.Error == "" {
 		return "" // the command line, which another record holds, keeps the hash
 	}
 	if other := cmp.Or(t.Output, t.Result, t.Error); other != "" {
-		return other
+		return hashOf(w, other)
 	}
-	return string(t.Raw)
+	return hashOf(w, t.Raw)
 }
 
-// hash returns 128 bits of the keyed hash of s, or nothing for no text.
-func (w *worker) hash(s string) string {
-	if s == "" {
+// hashOf returns 128 bits of the keyed hash of s, or nothing for no text.
+func hashOf[T ~string | ~[]byte](w *worker, s T) string {
+	if len(s) == 0 {
 		return ""
 	}
 	w.mac.Reset()
-	for s != "" {
+	for len(s) > 0 {
 		n := copy(w.buffer[:], s)
 		w.mac.Write(w.buffer[:n])
 		s = s[n:]
@@ -114,7 +114,7 @@ func (w *worker) hash(s string) string {
 func (w *worker) mask(e *event.Event, metadata bool) bool {
 	eachString(e, func(r role, field *string) {
 		if metadata && !r.isPlain(*field) {
-			*field = "hash:" + w.hash(*field)
+			*field = "hash:" + hashOf(w, *field)
 		}
 		w.pieces = append(w.pieces, piece{text: *field, field: field, role: r})
 	})
