@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"runtime"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -130,31 +126,10 @@ func (l *eventList) follow(ctx context.Context, n int) error {
 	return err
 }
 
-// printEvents writes events as JSON lines, encoding them on all cores.
+// printEvents writes events as JSON lines.
 func (r *reading) printEvents(events []ledger.Found) error {
-	const share = 128
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for part := range slices.Chunk(events, share*runtime.GOMAXPROCS(0)) {
-		texts := make([]bytes.Buffer, (len(part)+share-1)/share)
-		for i := range texts {
-			group.Go(func() error {
-				for _, found := range part[i*share : min(len(part), (i+1)*share)] {
-					if err := printJSON(&texts[i], found.Event); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		for i := range texts {
-			if _, err := texts[i].WriteTo(r.out); err != nil {
-				return err
-			}
-		}
+	if err := report.WriteJSON(r.out, events); err != nil {
+		return err
 	}
 	return r.out.Flush()
 }

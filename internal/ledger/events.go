@@ -14,7 +14,7 @@ import (
 // Pages of rows start small, for a quick first answer, and grow to a bound on memory.
 const (
 	firstPage    = 128
-	maxPage      = 4096
+	maxPage      = 2048
 	maxSearchRun = 32768  // a search drops most rows before it reads their events
 	fewEvents    = 20_000 // below this, the events of a scope or a path are looked up rather than scanned for
 )
@@ -33,6 +33,7 @@ func (r *Reader) Events(q Query) iter.Seq2[Found, error] {
 	return func(yield func(Found, error) bool) {
 		var page []Found
 		err := r.eachPage(q, false, func(rows []row) (err error) {
+			clear(page) // so that two are never held
 			page, err = r.load(rows)
 			return err
 		}, func() bool {
@@ -111,11 +112,7 @@ func (r *Reader) nextRows(rows []row, q *Query, where filter, toTally bool, limi
 		beyond, order = `<`, ` ORDER BY time DESC, first DESC LIMIT ?`
 	}
 	if q.After != (Cursor{}) {
-		// Of two bounds on one column SQLite seeks to the first, so the cursor leads.
-		where = filter{
-			append([]string{`(time, first) ` + beyond + ` (?, ?)`}, where.terms...),
-			append([]any{int64(q.After.Time), q.After.First - 1}, where.args...),
-		}
+		where = where.ledBy(`(time, first) `+beyond+` (?, ?)`, int64(q.After.Time), q.After.First-1)
 	}
 	columns := `time, first, pos, sources`
 	if toTally {

@@ -47,8 +47,15 @@ type Cursor struct {
 // A filter is a WHERE clause under construction. Ids are selected as +id: the
 // index's columns have no type, and SQLite cannot seek in one to a typed value.
 type filter struct {
-	terms []string
-	args  []any
+	terms   []string
+	args    []any
+	indexed bool // an index finds its few rows
+}
+
+// ledBy returns f with term in front. Of two bounds on one column, SQLite seeks to the first.
+func (f filter) ledBy(term string, args ...any) filter {
+	f.terms, f.args = append([]string{term}, f.terms...), append(args, f.args...)
+	return f
 }
 
 func (f *filter) add(term string, args ...any) {
@@ -118,10 +125,9 @@ func (q *Query) filtersRows() bool {
 // here, so the one index worth using is chosen for it: a + before a column
 // keeps it from any other.
 func (q *Query) rowFilter(fewOnPaths, fewInScope bool) (f filter) {
-	indexed := false
 	lead := func(wanted bool) string {
-		if wanted && !indexed {
-			indexed = true
+		if wanted && !f.indexed {
+			f.indexed = true
 			return ""
 		}
 		return "+"

@@ -20,6 +20,7 @@ import (
 type Reader struct {
 	dir  string
 	conn conn
+	done <-chan struct{} // of StopAt
 }
 
 // Open opens the ledger in dir for reading. It returns ErrNoLedger if there is none yet.
@@ -51,11 +52,17 @@ func OpenRecords(dir string) (*Reader, error) {
 		c.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &Reader{dir, c}, nil
+	return &Reader{dir: dir, conn: c}, nil
 }
 
 // Close releases the ledger.
 func (r *Reader) Close() error { return r.conn.Close() }
+
+// StopAt makes all that r does fail once done is closed.
+func (r *Reader) StopAt(done <-chan struct{}) {
+	r.done = done
+	r.conn.SetInterrupt(done)
+}
 
 // Checkpoint returns the signed checkpoint of the last commit.
 func (r *Reader) Checkpoint() ([]byte, error) { return r.conn.meta("checkpoint") }

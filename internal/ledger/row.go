@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"path"
+	"slices"
 	"strings"
 
 	"zombiezen.com/go/sqlite"
@@ -37,8 +38,16 @@ func (s *Scope) fields() [13]*string {
 // scanScope reads scopeColumns, which follow the scope's id.
 func scanScope(s *sqlite.Stmt) *Scope {
 	var scope Scope
+	var ends [13]int
+	text := make([]byte, 0, 512)
+	for i := range ends { // as bytes, which SQLite need not copy
+		start, size := len(text), s.ColumnLen(i+1)
+		text = slices.Grow(text, size)[:start+size]
+		ends[i] = start + s.ColumnBytes(i+1, text[start:])
+	}
+	all, start := string(text), 0
 	for i, field := range scope.fields() {
-		*field = s.ColumnText(i + 1)
+		*field, start = all[start:ends[i]], ends[i]
 	}
 	return &scope
 }

@@ -2,11 +2,12 @@ package ledger
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/charlievieth/strcase/bytcase"
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,7 +16,8 @@ import (
 // A search looks for text in the records themselves, a block at a time and each block once.
 type search struct {
 	text       []byte
-	head, tail []byte // text as it is spelled inside a JSON string, split before its rarest character
+	head, tail []byte // text as it is spelled inside a JSON string, split before its longest plain run
+	plain      int    // the length of that run
 
 	scanned bitset
 	mu      sync.Mutex
@@ -28,31 +30,54 @@ func newSearch(text string) *search {
 	}
 	quoted, _ := jsontext.AppendQuote(nil, text) // broken UTF-8 is replaced, as it was in the records
 	quoted = quoted[1 : len(quoted)-1]
-	at := rarest(quoted)
-	return &search{text: []byte(text), head: quoted[:at], tail: quoted[at:]}
-}
-
-// rarest returns the place of the ASCII character in text that is quickest to scan for.
-func rarest(text []byte) (at int) {
-	// S and k are slow since each has a third form, outside ASCII.
-	const slowFirst = `sk"\ etaoinrcdl0123456789-_.:,umphfgbywvxjqz`
-	speed := func(c byte) int { return strings.IndexRune(slowFirst, unicode.ToLower(rune(c))) }
-	for i := 1; i < len(text) && speed(text[at]) >= 0; i++ {
-		if speed(text[i]) > speed(text[at]) {
-			at = i
+	s := &search{text: []byte(text), tail: quoted}
+	for _, run := range plainRun.FindAllIndex(quoted, -1) {
+		if size := run[1] - run[0]; size > s.plain {
+			s.head, s.tail, s.plain = quoted[:run[0]], quoted[run[0]:], size
 		}
 	}
-	return at
+	return s
 }
+
+// plainRun matches characters whose forms are one byte long and differ in one bit at most. S and k each have a third, outside ASCII.
+var plainRun = regexp.MustCompile(`[^sSkK[:^ascii:]]+`)
 
 // cut returns what follows the first occurrence of the quoted text in data.
 func (s *search) cut(data []byte) (rest []byte, found bool) {
-	for at := 0; ; at++ {
-		skipped, rest, found := bytcase.Cut(data[at:], s.tail)
-		if at += len(skipped); !found || bytcase.HasSuffix(data[:at], s.head) {
-			return rest, found
+	if s.plain == 0 {
+		_, rest, found = bytcase.Cut(data, s.tail)
+		return rest, found
+	}
+	for at := 0; at < len(data); at++ {
+		at += skipUnlike(data[at:], s.tail[:s.plain])
+		if bytcase.HasPrefix(data[at:], s.tail) && bytcase.HasSuffix(data[:at], s.head) {
+			return bytcase.CutPrefix(data[at:], s.tail) // which alone would also pass data that ends too soon
 		}
 	}
+	return nil, false
+}
+
+// skipUnlike returns a place in data before which run does not start, in any letter case.
+// It tries 16 places at a time, for run's first, middle and last byte.
+func skipUnlike(data, run []byte) (at int) {
+	const each, anyCase = 0x0101010101010101, 0x2020202020202020
+	middle, last := len(run)/2, len(run)-1
+	a, b, c := each*uint64(run[0]), each*uint64(run[middle]), each*uint64(run[last])
+	// Of the bytes in which all three agree, alike marks at least the first, and none before it.
+	alike := func(x, y, z []byte) uint64 {
+		le := binary.LittleEndian
+		differ := ((le.Uint64(x) ^ a) | (le.Uint64(y) ^ b) | (le.Uint64(z) ^ c)) &^ anyCase
+		return (differ - each) &^ differ & (each << 7)
+	}
+	for ; at+last+16 <= len(data); at += 16 {
+		x, y, z := data[at:at+16], data[at+middle:at+middle+16], data[at+last:at+last+16]
+		if low, high := alike(x, y, z), alike(x[8:], y[8:], z[8:]); low != 0 {
+			return at + bits.TrailingZeros64(low)/8
+		} else if high != 0 {
+			return at + 8 + bits.TrailingZeros64(high)/8
+		}
+	}
+	return at
 }
 
 // keep returns the rows whose records hold the text.

@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"math"
+	"math/bits"
 	"strings"
+	"sync"
 
 	"zombiezen.com/go/sqlite"
 
@@ -64,21 +66,26 @@ func (t *Totals) Add(other *Totals) {
 type cell struct{ scope, quarter int64 }
 
 // tally adds r to its cell, or with a sign of -1 takes it away.
-func tally(cells map[cell]*Totals, r *row, sign int64) {
+func tally(cells map[cell]*Totals, r *row, sign int64) { totalsAt(cells, r).count(r, sign) }
+
+func totalsAt(cells map[cell]*Totals, r *row) *Totals {
 	at := cell{r[colScope], r[colTime] / quarter}
 	t := cells[at]
 	if t == nil {
 		t = new(Totals)
 		cells[at] = t
 	}
-	const firstSum = totalWidth - (rowWidth - colInput)
-	fields, traits := t.fields(), r.traits()
-	*fields[0] += sign
-	for i, n := range fields[1:firstSum] {
-		*n += sign * (traits >> i & 1)
-	}
-	for i, n := range fields[firstSum:] {
-		*n += sign * r[colInput+i]
+	return t
+}
+
+func (t *Totals) count(r *row, sign int64) {
+	t.Events, t.CostNanoUSD = t.Events+sign, t.CostNanoUSD+sign*r[colCost]
+	t.Input, t.Output = t.Input+sign*r[colInput], t.Output+sign*r[colOutput]
+	t.CacheRead, t.CacheWrite = t.CacheRead+sign*r[colCacheRead], t.CacheWrite+sign*r[colCacheWrite]
+	if traits := uint64(r.traits()) % (isStored << 1); traits != 0 {
+		for fields := t.fields(); traits != 0; traits &= traits - 1 {
+			*fields[1+bits.TrailingZeros64(traits)] += sign
+		}
 	}
 }
 
@@ -107,7 +114,7 @@ func SliceOf(e *event.Event) Slice {
 }
 
 // Totals sums the events that match q, whatever its order and limit, and hands
-// the sums to add in no particular order.
+// the sums to add in no particular order, one at a time. add must not use r.
 func (r *Reader) Totals(q Query, add func(*Slice)) error {
 	q.Limit, q.After = 0, Cursor{}
 	return r.conn.snapshot(func() error {
@@ -148,41 +155,79 @@ func (r *Reader) Totals(q Query, add func(*Slice)) error {
 	})
 }
 
-// tallyRows meets the rows in order of time, and so holds the cells of one quarter only.
+// A quarterly meets rows in order of time, and so holds the cells of one quarter only.
+type quarterly struct {
+	cells   map[cell]*Totals
+	current int64
+	scope   int64   // of the last row, which the next is likely to share
+	last    *Totals // its cell
+	emit    func(map[cell]*Totals)
+}
+
+func newQuarterly(emit func(map[cell]*Totals)) *quarterly {
+	return &quarterly{cells: map[cell]*Totals{}, emit: emit}
+}
+
+func (t *quarterly) add(r *row) {
+	if at := r[colTime] / quarter; at != t.current {
+		t.flush()
+		t.current = at
+	}
+	if t.last == nil || r[colScope] != t.scope {
+		t.scope, t.last = r[colScope], totalsAt(t.cells, r)
+	}
+	t.last.count(r, 1)
+}
+
+func (t *quarterly) flush() {
+	t.emit(t.cells)
+	clear(t.cells)
+	t.last = nil
+}
+
 func (r *Reader) tallyRows(q Query, emit func(cell, Totals)) error {
-	cells, current := map[cell]*Totals{}, int64(0)
-	flush := func() {
+	var emitting sync.Mutex
+	emitAll := func(cells map[cell]*Totals) {
+		emitting.Lock()
+		defer emitting.Unlock()
 		for at, t := range cells {
 			emit(at, *t)
 		}
-		clear(cells)
-	}
-	defer flush()
-	count := func(next *row) {
-		if at := next[colTime] / quarter; at != current {
-			flush()
-			current = at
-		}
-		tally(cells, next, 1)
 	}
 	if q.Search != "" {
-		return r.eachPage(q, true, func(rows []row) error {
-			for i := range rows {
-				count(&rows[i])
-			}
+		sums := newQuarterly(emitAll)
+		defer sums.flush()
+		return r.eachFound(q, sums.add)
+	}
+	return r.inParts(q, func(c conn, where filter) error {
+		sums := newQuarterly(emitAll)
+		defer sums.flush()
+		return c.eachOnce(`SELECT `+tallyColumns+` FROM events `+where.sql()+` ORDER BY time`, func(s *sqlite.Stmt) error {
+			var next row
+			next.scanTally(s)
+			sums.add(&next)
 			return nil
-		}, nil)
-	}
-	where, err := r.rowFilter(&q)
-	if err != nil {
-		return err
-	}
-	return r.conn.eachOnce(`SELECT `+tallyColumns+` FROM events `+where.sql()+` ORDER BY time`, func(s *sqlite.Stmt) error {
-		var next row
-		next.scanTally(s)
-		count(&next)
+		}, where.args...)
+	})
+}
+
+// eachFound hands use the rows that match q, search included, in order of time.
+func (r *Reader) eachFound(q Query, use func(*row)) error {
+	return r.eachPage(q, true, func(rows []row) error {
+		for i := range rows {
+			use(&rows[i])
+		}
 		return nil
-	}, where.args...)
+	}, nil)
+}
+
+// Troubled returns the starts of the quarters of an hour that have a gap or a drift, from that of since on.
+func (r *Reader) Troubled(since event.Time) (quarters []event.Time, err error) {
+	err = r.conn.each(`SELECT DISTINCT quarter FROM totals WHERE troubles > 0 AND quarter >= ?`, func(s *sqlite.Stmt) error {
+		quarters = append(quarters, event.Time(s.ColumnInt64(0)*quarter))
+		return nil
+	}, int64(since)/quarter)
+	return quarters, err
 }
 
 // tallyColumns are those that tally needs.

@@ -93,7 +93,7 @@ func (v *verifier) checkIndex() error {
 	if err != nil {
 		return err
 	}
-	totals := totalsCheck{seed: v.seed, cells: map[cell]*Totals{}, sums: map[int64]uint64{}}
+	totals := newTotalsCheck(v.seed)
 	wrong := int64(math.MaxInt64) // the first position whose row is
 	last, first := row{}, true
 	err = v.conn.each(`SELECT `+rowColumns+` FROM events ORDER BY time, first`, func(s *sqlite.Stmt) error {
@@ -292,10 +292,9 @@ func (l *lookup) check(c conn, seed maphash.Seed) error {
 
 // A totalsCheck sums rows, which come in order of time, and keeps one hash for each quarter of an hour.
 type totalsCheck struct {
-	seed    maphash.Seed
-	quarter int64
-	cells   map[cell]*Totals
-	sums    map[int64]uint64
+	*quarterly
+	seed maphash.Seed
+	sums map[int64]uint64
 }
 
 func (t *totalsCheck) hash(at cell, totals Totals) uint64 {
@@ -305,19 +304,14 @@ func (t *totalsCheck) hash(at cell, totals Totals) uint64 {
 	}{at, totals})
 }
 
-func (t *totalsCheck) add(r *row) {
-	if r[colTime]/quarter != t.quarter {
-		t.flush()
-		t.quarter = r[colTime] / quarter
-	}
-	tally(t.cells, r, 1)
-}
-
-func (t *totalsCheck) flush() {
-	for at, totals := range t.cells {
-		t.sums[at.quarter] += t.hash(at, *totals)
-	}
-	clear(t.cells)
+func newTotalsCheck(seed maphash.Seed) *totalsCheck {
+	t := &totalsCheck{seed: seed, sums: map[int64]uint64{}}
+	t.quarterly = newQuarterly(func(cells map[cell]*Totals) {
+		for at, totals := range cells {
+			t.sums[at.quarter] += t.hash(at, *totals)
+		}
+	})
+	return t
 }
 
 func (t *totalsCheck) check(c conn) error {

@@ -30,6 +30,9 @@ func (g *Gap) filled() bool { return g.Recovered > 0 }
 
 // troubledSince returns the start of each quarter of an hour that has a gap.
 func (v *View) troubledSince(since event.Time) (quarters []event.Time, err error) {
+	if local, ok := v.Source.(*ledger.Reader); ok { // which need not sum everything to tell
+		return local.Troubled(since)
+	}
 	err = v.Totals(ledger.Query{Since: since}, func(s *ledger.Slice) {
 		if s.Troubles > 0 {
 			quarters = append(quarters, s.Start)
