@@ -108,20 +108,22 @@ func (s *survey) processCheck() check {
 	case s.recorder.Running:
 		process.Result, process.State = resultOK, "running"
 		process.Detail += fmt.Sprintf("; process %d, version %s", s.recorder.PID, s.recorder.Version)
-		if installed := s.installedVersion(); s.recorder.Version != installed {
+		if process.Next = s.upgradeSteps(); process.Next != nil {
 			process.Result, process.State = resultWarning, "running another version"
-			process.Next = []string{fmt.Sprintf("to change to version %s, end process %d: it is started again, and the plugin keeps its events meanwhile", installed, s.recorder.PID)}
 		}
 	}
 	return process
 }
 
-// installedVersion is that of the package's recorder, if there is a package, or else this program's.
-func (s *survey) installedVersion() string {
-	if p := install.Loaded(s.sites).Package; p != nil {
-		return p.Version
+// upgradeSteps says how to bring the running recorder to the version of the package or else of this program, unless it is there.
+func (s *survey) upgradeSteps() []string {
+	switch loaded := install.Loaded(s.sites); {
+	case loaded.Package != nil && loaded.Package.Version != s.recorder.Version:
+		return s.app.restartSteps(loaded)
+	case loaded.Package == nil && build.Version() != s.recorder.Version:
+		return []string{fmt.Sprintf("once version %s is installed, end process %d: it is started again, and the plugin keeps its events meanwhile", build.Version(), s.recorder.PID)}
 	}
-	return build.Version()
+	return nil
 }
 
 func lastHeard(gateway recorder.Producer) string {
