@@ -32,13 +32,18 @@ type machine struct {
 	node, openclaw string
 }
 
-func newMachine(t *testing.T) machine {
-	program, node, openclaw := binary(t), tool(t, "node"), tool(t, "openclaw-"+legacyOpenClaw)
+// newMachine makes one with that version of OpenClaw, and any more tools.
+func newMachine(t *testing.T, version string, more ...string) machine {
+	node, openclaw := tool(t, "node"), tool(t, "openclaw-"+version)
 	runtime.LockOSThread() // for good, so that the thread ends with the test
 	must(t, syscall.Unshare(syscall.CLONE_NEWNS))
 	must(t, syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""))
 	sources := map[string]*os.File{} // opened first, as they may be under a folder that gets covered
-	for place, path := range map[string]string{node: node, openclaw: openclaw, "/opt/rig": "rig", "/opt/download": filepath.Dir(program)} {
+	places := map[string]string{"/opt/rig": "rig", "/opt/download": buildDir}
+	for _, path := range append(more, node, openclaw) {
+		places[path] = path
+	}
+	for place, path := range places {
 		source, err := os.Open(path)
 		must(t, err)
 		defer source.Close()
@@ -109,7 +114,7 @@ func (m machine) start(name, socket string) (stop func()) {
 	}
 	must(m.t, err)
 	value := func(key string) string {
-		return strings.ReplaceAll(string(regexp.MustCompile(`(?m)^`+key+`=(.*)$`).FindSubmatch(text)[1]), "%i", name)
+		return strings.ReplaceAll(string(regexp.MustCompile(`(?m)^` + key + `=(.*)$`).FindSubmatch(text)[1]), "%i", name)
 	}
 	variables, err := os.ReadFile(value("EnvironmentFile"))
 	must(m.t, err)
@@ -133,17 +138,21 @@ func (m machine) start(name, socket string) (stop func()) {
 	return stop
 }
 
-// play plays steps of the main scenario through a gateway of account, and calls at at each pause.
+// rig returns the command line that plays steps of the main scenario in dir.
+func (m machine) rig(dir, steps string) []string {
+	must(m.t, os.WriteFile("/opt/entry.json", []byte(`{"plugins": {"entries": {"clawtrail": {"enabled": true, "hooks": {"allowConversationAccess": true}}}}}`), 0o644))
+	return []string{m.node, "/opt/rig/drive.mjs", m.openclaw, dir, "--no-capture", "--pause", "--only", steps, "--config", "/opt/entry.json"}
+}
+
+// play plays those steps through a gateway of account.
 func (m machine) play(account, steps string, at func(pause string)) *truth.Truth {
 	dir := "/home/" + account
-	must(m.t, os.WriteFile("/opt/entry.json", []byte(`{"plugins": {"entries": {"clawtrail": {"enabled": true, "hooks": {"allowConversationAccess": true}}}}}`), 0o644))
-	cmd := m.command(account, m.node, "/opt/rig/drive.mjs", m.openclaw, dir,
-		"--no-capture", "--pause", "--only", steps, "--config", "/opt/entry.json")
-	return truth.Load(m.t, drive(m.t, cmd, dir, at))
+	return truth.Load(m.t, drive(m.t, m.command(account, m.rig(dir, steps)...), dir, at))
 }
 
 func TestSeparateAccount(t *testing.T) {
-	m := newMachine(t)
+	binary(t) // before the machine hides Go's caches
+	m := newMachine(t, legacyOpenClaw)
 	const download = "/opt/download/clawtrail"
 	gateway := fmt.Sprintf("ctg%d", os.Getpid())
 	colleague, recorder, unit := gateway+"c", "clawtrail-"+gateway, "clawtrail@"+gateway
@@ -153,11 +162,6 @@ func TestSeparateAccount(t *testing.T) {
 	m.addUser(colleague, "--gid", gateway)
 	m.removeAtEnd(recorder)
 	m.removeAtEnd(recorder + "-work")
-
-	m.expect(colleague, 1, "only root", download, "install", "--account", gateway)
-	m.expect("root", 0, "Installed the plugin in /home/"+colleague+"/.openclaw-work/", download, "install", "--account", colleague, "--profile", "work")
-	m.expect(colleague, 1, "plugin user +ok +installed", download, "status", "--profile", "work")
-	m.expect("root", 0, "Removed the plugin", download, "uninstall", "--account", colleague, "--profile", "work")
 
 	m.expect("root", 1, "runs as root", download, "service", "install", "--account", "root")
 	m.expect("root", 0, "(?s)Started the service "+unit+".*Installed the plugin", download, "service", "install", "--account", gateway)
@@ -209,6 +213,13 @@ func TestSeparateAccount(t *testing.T) {
 	m.expect(gateway, 0, "(?s)up to date.*sends to the recorder at "+socket, program, "install")
 	must(t, os.WriteFile("/home/"+gateway+"/.openclaw/openclaw.json", []byte(`{plugins: {entries: {clawtrail: {enabled: true, config: {socket: "/opt/none.sock"}}}}}`), 0o600))
 	m.expect(gateway, 1, `unreachable .*/opt/none.sock`, program, "status")
+
+	// Root installs the plugin alone for another account.
+	m.expect("root", 1, "cannot run "+download, download, "install", "--account", colleague)
+	m.expect(colleague, 1, "only root", program, "install", "--account", gateway)
+	m.expect("root", 0, "Installed the plugin in /home/"+colleague+"/.openclaw-work/", program, "install", "--account", colleague, "--profile", "work")
+	m.expect(colleague, 1, "plugin user +ok +installed", program, "status", "--profile", "work")
+	m.expect("root", 0, "Removed the plugin", program, "uninstall", "--account", colleague, "--profile", "work")
 
 	// A second gateway, whose settings are not left behind unasked.
 	work := "/home/" + gateway + "/.openclaw-work/clawtrail"

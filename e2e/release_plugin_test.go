@@ -66,7 +66,7 @@ func TestPluginPackage(t *testing.T) {
 	h.installPackage(modernOpenClaw, h.path(strings.TrimSpace(file)))
 	account := h.playRecorded(play{version: modernOpenClaw, scenario: "smoke", installed: true, entry: "{}", at: func(pause string) {
 		if pause == "end" { // the program was not built as that version
-			h.expect(0, `(?s)running another version.*allowConversationAccess to true.*change to version 0\.0\.1`, "status", "--json")
+			h.expect(0, `(?s)running another version.*allowConversationAccess to true.*restart the gateway`, "status")
 		}
 	}})
 	account.Check(t, h.events(), truth.Want{Live: true})
