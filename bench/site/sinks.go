@@ -47,6 +47,9 @@ func NewDrains() *Drains {
 	return d
 }
 
+// URL returns that of the one which speaks HTTP.
+func (d *Drains) URL() string { return d.web.URL }
+
 // Close stops them.
 func (d *Drains) Close() {
 	d.web.Close()

@@ -71,19 +71,29 @@ func (s *sweep) otlp(at *site.Site) {
 	for _, shape := range []struct {
 		name, pattern    string
 		copies, requests int
-	}{{"as captured", "*.pb", 1, 10_000}, {"504 spans each", "008-traces.pb", 42, 1000}} {
+	}{{"as captured", "*.pb", 1, 10_000}, {"of 504 spans", "008-traces.pb", 42, 1000}} {
 		load := otlpLoad(shape.pattern, shape.copies, shape.requests, &turn)
 		send := func(who string, to *site.Server, endpoint string) site.Cost {
 			defer to.Stop()
 			c := to.During(func() { postAll(load, endpoint, config.Get("headers.Authorization").Str) })
 			return s.row(who+", requests "+shape.name, c, rate(int64(len(load)), c.Wall))
 		}
+		s.otlpFloor(load, shape.name)
 		ours := send("OTLP", at.Serve().Server, config.Get("endpoint").Str)
 		if s.collector != "" {
 			collector, endpoint := s.startCollector()
-			s.timesFaster("OTLP "+shape.name+" at 2 times the Collector's rate", 2, ours, send("Collector", collector, endpoint))
+			s.timesFaster("OTLP requests "+shape.name+" at 2 times the Collector's rate", 2, ours, send("Collector", collector, endpoint))
 		}
 	}
+}
+
+// otlpFloor sends the load to a server in this process that reads it and no more.
+func (s *sweep) otlpFloor(load []otlpRequest, name string) {
+	drains := site.NewDrains()
+	defer drains.Close()
+	start := time.Now()
+	postAll(load, drains.URL(), "none")
+	s.note("Floor: discard the requests "+name, "%s", rate(int64(len(load)), time.Since(start)))
 }
 
 func postAll(load []otlpRequest, endpoint, authorization string) {

@@ -11,7 +11,7 @@ import (
 	logsvc "go.opentelemetry.io/proto/slim/otlp/collector/logs/v1"
 	metricsvc "go.opentelemetry.io/proto/slim/otlp/collector/metrics/v1"
 	tracesvc "go.opentelemetry.io/proto/slim/otlp/collector/trace/v1"
-	resource "go.opentelemetry.io/proto/slim/otlp/resource/v1"
+	common "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
@@ -20,12 +20,14 @@ import (
 
 // The fields that lead to an item have the same numbers in all three signals.
 const (
-	fieldResources = 1 // of a request
-	fieldOrigin    = 1 // the resource or scope itself
-	fieldMembers   = 2 // a resource's scopes, and a scope's items
-	fieldName      = 1 // of a scope
-	fieldSpanName  = 5
-	fieldPoints    = 1 // of each kind of metric
+	fieldResources  = 1 // of a request
+	fieldOrigin     = 1 // the resource or scope itself
+	fieldMembers    = 2 // a resource's scopes, and a scope's items
+	fieldName       = 1 // of a scope
+	fieldAttributes = 1 // of a resource
+	fieldKey        = 1 // of an attribute
+	fieldSpanName   = 5
+	fieldPoints     = 1 // of each kind of metric
 )
 
 var errForeign = errors.New("its service.name is not OpenClaw's")
@@ -111,13 +113,25 @@ func (x *Export) read(body []byte) error {
 	return err
 }
 
-func serviceOf(group []byte) (string, error) {
-	encoded, err := last(group, fieldOrigin)
-	var origin resource.Resource
-	if err == nil && len(encoded) > 0 && unmarshal(encoded, &origin) != nil {
+// serviceOf decodes no other attribute of the resource, of which there are many.
+func serviceOf(group []byte) (service string, err error) {
+	origin, err := last(group, fieldOrigin)
+	if err != nil {
+		return "", err
+	}
+	err = each(origin, fieldAttributes, func(pair []byte) error {
+		key, err := last(pair, fieldKey)
+		if err == nil && service == "" && string(key) == "service.name" {
+			var name common.KeyValue
+			err = unmarshal(pair, &name)
+			service = name.GetValue().GetStringValue()
+		}
+		return err
+	})
+	if err != nil {
 		err = fmt.Errorf("%w: a resource is broken, or past the limits of a span", errMalformed)
 	}
-	return attributes(origin.GetAttributes()).text("service.name"), err
+	return service, err
 }
 
 // isOpenClaw reports whether name holds one of the gateway's names, however it is cased or divided.

@@ -79,7 +79,7 @@ func (r *Recorder) admitOTLP() (live OTLPLive, err error) {
 func (r *Recorder) recordExport(x *otlp.Export) error {
 	feed := r.NewFeed()
 	var unread error
-	proved := false
+	proved, onlyCounted := false, false
 	refused := feed.Do(func(c *correlate.Correlator) {
 		if proved, unread = r.echoKnown(c, x); unread != nil {
 			return
@@ -88,12 +88,16 @@ func (r *Recorder) recordExport(x *otlp.Export) error {
 			c.Emit(e)
 		}
 		a := correlate.Edit[Arrivals](c, arrivalsPrefix+x.Gateway+"/"+x.Signal)
+		onlyCounted = a.Requests > 0 && len(x.Events) == 0 && x.Problem == ""
 		a.Gateway, a.Signal, a.Requests, a.Last = x.Gateway, x.Signal, a.Requests+1, event.Now()
 		a.Recorded, a.Filtered, a.Rejected = a.Recorded+x.Recorded, a.Filtered+x.Filtered, a.Rejected+x.Rejected
 		if x.Problem != "" {
 			a.Problem, a.ProblemAt = x.Problem, a.Last
 		}
 	})
+	if onlyCounted {
+		return refused // a count goes with the next commit, and is not worth a sync of its own
+	}
 	if err := errors.Join(unread, refused, feed.Wait()); err != nil || !proved {
 		return err
 	}
