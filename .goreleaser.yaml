@@ -12,7 +12,7 @@ builds:
     targets: [linux_amd64]
     main: ./cmd/clawtrail
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: ["-s -w -X {{ .ModulePath }}/internal/build.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
@@ -43,6 +43,8 @@ nfpms:
     license: MIT
     section: admin
     mtime: "{{ .CommitDate }}"
+    rpm:
+      buildhost: localhost
     scripts:
       postinstall: packaging/linux/postinstall
       preremove: packaging/linux/preremove
@@ -53,6 +55,8 @@ nfpms:
       - { src: build/completions/clawtrail.zsh, dst: /usr/share/zsh/vendor-completions/_clawtrail, packager: deb }
       - { src: build/completions/clawtrail.zsh, dst: /usr/share/zsh/site-functions/_clawtrail, packager: rpm }
       - { src: build/man/*, dst: /usr/share/man/man1/ }
+      - { type: dir, dst: /usr/share/doc/clawtrail }
+      - { type: dir, dst: /usr/share/doc/clawtrail/examples }
       - { src: LICENSE, dst: /usr/share/doc/clawtrail/copyright }
       - { src: build/THIRD_PARTY_LICENSES, dst: /usr/share/doc/clawtrail/THIRD_PARTY_LICENSES }
       - { src: packaging/examples/*, dst: /usr/share/doc/clawtrail/examples/ }

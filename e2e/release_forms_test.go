@@ -114,7 +114,7 @@ func TestReleaseFromSource(t *testing.T) {
 	h.program = h.path("bin/clawtrail")
 	source := t.TempDir()
 	clone(t, source, older)
-	build := func() { output(t, in(source, "env", "GOBIN="+h.path("bin"), "go", "install", "./cmd/clawtrail")) }
+	build := func() { output(t, in(source, "env", "GOBIN="+h.path("bin"), "go", "install", "-buildvcs=true", "./cmd/clawtrail")) }
 	build()
 	account := h.playRecorded(play{version: modernOpenClaw, scenario: "main", args: []string{"--only", upgradeSteps}, at: func(pause string) {
 		if pause == "model files 3" {
@@ -154,7 +154,7 @@ func TestReleaseDeb(t *testing.T) {
 	asked := func(request string) { m.expect("root", 0, "(?m)^"+request+"$", "/bin/cat", "/opt/systemctl.log") }
 
 	m.expect("root", 0, "", "/usr/bin/dpkg", "--install", first)
-	m.expect("root", 0, "clawtrail "+older, program, "version")
+	m.expect("root", 0, "clawtrail "+older+`\ncommit +[0-9a-f]{40}\n`, program, "version")
 	m.expect("root", 0, `(?s)clawtrail-install - Install the plugin.*--account`, "/usr/bin/man", "clawtrail-install")
 	m.expect("root", 0, "__start_clawtrail", "/bin/bash", "-c", ". /usr/share/bash-completion/completions/clawtrail && complete -p clawtrail")
 	m.expect("root", 0, "Started the service", program, "service", "install", "--account", gateway)

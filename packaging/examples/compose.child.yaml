@@ -30,7 +30,7 @@ services:
         clawtrail install --account 1000 --home /var/lib/clawtrail --socket ''
     volumes:
       - *program
-      - ${OPENCLAW_CONFIG_DIR:-${HOME}/.openclaw}:/home/node/.openclaw
+      - ${OPENCLAW_CONFIG_DIR:-${HOME:-/tmp}/.openclaw}:/home/node/.openclaw
       - clawtrail-child:/var/lib/clawtrail
       - *settings
 

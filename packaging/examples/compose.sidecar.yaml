@@ -25,7 +25,7 @@ services:
         clawtrail install --account 1000 --socket /run/clawtrail/ingest.sock
     volumes:
       - *program
-      - ${OPENCLAW_CONFIG_DIR:-${HOME}/.openclaw}:/home/node/.openclaw
+      - ${OPENCLAW_CONFIG_DIR:-${HOME:-/tmp}/.openclaw}:/home/node/.openclaw
       - clawtrail-sidecar:/var/lib/clawtrail
       - clawtrail-socket:/run/clawtrail
 
