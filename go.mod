@@ -38,6 +38,8 @@ require (
 	zombiezen.com/go/sqlite v1.4.2
 )
 
+require github.com/google/jsonschema-go v0.4.3 // indirect
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	github.com/antlr4-go/antlr/v4 v4.13.1 // indirect
