@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"reflect"
 	"strings"
 	"unicode"
 
@@ -41,17 +42,17 @@ type place struct {
 type listing struct {
 	place `json:",inline"`
 
-	Scope   string        `json:"scope"` // a ledger.Scope, in JSON
-	Totals  ledger.Totals `json:"totals"`
-	Sources uint8         `json:"sources"`
-	Short   []string      `json:"short"`
-	Asker   string        `json:"asker"`
-	Senders []string      `json:"senders"`
-	Channel string        `json:"channel"`
-	Chats   []string      `json:"chats"`
-	Models  []string      `json:"models"`
-	Paths   []string      `json:"paths"`
-	Text    string        `json:"text"`
+	Scope   string           `json:"scope"`  // a ledger.Scope, in JSON
+	Totals  map[string]int64 `json:"totals"` // those of a ledger.Totals that are not zero
+	Sources uint8            `json:"sources"`
+	Short   []string         `json:"short"`
+	Asker   string           `json:"asker,omitzero"`
+	Senders []string         `json:"senders,omitzero"`
+	Channel string           `json:"channel,omitzero"`
+	Chats   []string         `json:"chats,omitzero"`
+	Models  []string         `json:"models,omitzero"`
+	Paths   []string         `json:"paths,omitzero"`
+	Text    string           `json:"text,omitzero"`
 }
 
 var compact = json.JoinOptions(event.Lenient, json.OmitZeroStructFields(true))
@@ -61,10 +62,15 @@ func newDocument(e *event.Event, at place) (*document, error) {
 	s := slice.Scope
 	scope, err := json.Marshal(s, compact)
 	d := &document{Event: *e, Index: listing{
-		place: at, Scope: string(scope), Totals: slice.Totals, Sources: uint8(e.Evidence.Sources),
+		place: at, Scope: string(scope), Totals: map[string]int64{}, Sources: uint8(e.Evidence.Sources),
 		Short: []string{e.Info.ID.Short()}, Asker: s.Sender, Channel: s.Channel,
 	}}
 	l := &d.Index
+	for i, totals := 0, reflect.ValueOf(&slice.Totals).Elem(); i < len(sums); i++ {
+		if n := totals.Field(i).Int(); n != 0 {
+			l.Totals[sums[i].Name] = n
+		}
+	}
 	if !e.Info.Replaces.IsZero() {
 		l.Short = append(l.Short, e.Info.Replaces.Short())
 	}

@@ -143,7 +143,9 @@ func has(field string) object { return object{"exists": object{"field": field}} 
 func (r *Reader) Senders() (map[string][]string, error) {
 	senders := map[string][]string{}
 	return senders, eachKey(r, has("index.asker"), []object{byField("Key", "index.asker"), byField("Name", "sender.name")},
-		func(sender struct{ Key, Name string }, _ int64) { senders[sender.Key] = append(senders[sender.Key], sender.Name) })
+		func(sender struct{ Key, Name string }, _ int64) {
+			senders[sender.Key] = append(senders[sender.Key], sender.Name)
+		})
 }
 
 // Tools returns the names of the tools that have been called, in order.

@@ -44,14 +44,14 @@ func (c *Cluster) Writer(gateway event.Gateway, content bool, ledgerEpochs []led
 type target struct {
 	Index       string `json:"_index"`
 	ID          string `json:"_id"`
-	Routing     string `json:"routing"` // a gateway's bulk requests then go to one shard of each index
-	Version     int64  `json:"version"`
-	VersionType string `json:"version_type"`
+	Routing     string `json:"routing,omitzero"` // a gateway's bulk requests then go to one shard of each index
+	Version     int64  `json:"version,omitzero"`
+	VersionType string `json:"version_type,omitzero"`
 }
 
 type operation struct {
-	Index  target `json:"index"`
-	Delete target `json:"delete"`
+	Index  target `json:"index,omitzero"`
+	Delete target `json:"delete,omitzero"`
 }
 
 // target finds an event's document by its id alone. An amendment may change an event's
