@@ -18,8 +18,9 @@ var coverageLooks = map[report.State]style{report.Complete: green, report.Recove
 
 func (a *app) coverageCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "coverage",
-		Short: "Say how complete the record is, by day or by run",
+		Use:        "coverage",
+		SuggestFor: []string{"gaps", "missed", "missing"},
+		Short:      "Say how complete the record is, by day or by run",
 		Long: "Count the prompts, model calls and tool results that the plugin saw, that OpenClaw's stores held,\n" +
 			"and that were recovered from the stores alone. Name each gap, what filled it, and what nobody can supply.",
 		Example: `  clawtrail coverage --since 7d

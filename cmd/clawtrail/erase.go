@@ -44,7 +44,7 @@ func (a *app) eraseCommand() *cobra.Command {
   clawtrail erase --secret-file -`,
 		Args: cobra.NoArgs,
 	}
-	subject := &filters{app: a, cmd: cmd, values: map[string]*[]string{
+	subject := &filters{app: a, cmd: cmd, exact: true, values: map[string]*[]string{
 		"person":  cmd.Flags().StringArray("person", nil, "erase this `person`, on every chat app"),
 		"sender":  cmd.Flags().StringArray("sender", nil, "erase the person behind this `sender`, such as telegram:1001"),
 		"session": cmd.Flags().StringArray("session", nil, "erase the session with this `id`, or all with this key"),

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,19 +17,21 @@ const followInterval = 200 * time.Millisecond
 
 func (a *app) eventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "events",
-		Short: "List who made the agent do what",
+		Use:        "events [TEXT]",
+		SuggestFor: []string{"log", "logs", "list", "ls", "search", "find", "grep", "history", "who", "approvals", "tail"},
+		Short:      "List who made the agent do what",
 		Long: "List what happened, oldest first. The table gives a call and its result one line, and leaves out\n" +
 			"turns, reasoning and token counts unless --all or a filter asks for them. A ~ marks what is\n" +
 			"derived rather than observed. 'clawtrail show ID' has the whole of any line.\n\n" +
-			"An event must pass every filter. Repeat a filter to match any of its values.",
+			"An event must pass every filter. Repeat a filter to match any of its values. TEXT is short for --search.",
 		Example: `  clawtrail events --since 2h
-  clawtrail events --person alice --action command.executed
+  clawtrail events --person alice --on yesterday
+  clawtrail events --action approval
   clawtrail events --path src/app.txt
   clawtrail events --search 'rm -rf' --since 7d
   clawtrail events --follow --severity medium
   clawtrail events --json | jq .command.command`,
-		Args:              cobra.NoArgs,
+		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print every match as one JSON object a line")
@@ -36,7 +40,8 @@ func (a *app) eventsCommand() *cobra.Command {
 	limit := limitFlag(cmd, "events")
 	filters := a.addFleetFilters(cmd)
 	cmd.MarkFlagsMutuallyExclusive("follow", "fleet")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		*filters.values["search"] = append(*filters.values["search"], args...)
 		return filters.read(func(r *reading) error {
 			list := eventList{reading: r, print: r.printEvents}
 			if !*asJSON {
@@ -49,7 +54,11 @@ func (a *app) eventsCommand() *cobra.Command {
 			if *follow {
 				return list.follow(untilSignal(cmd), n)
 			}
-			if err := list.backlog(n, list.show); err != nil {
+			show := list.show
+			if !*asJSON && !cmd.Flags().Changed("limit") {
+				show = func(batch []ledger.Found) error { return list.showWithCommands(batch, n) }
+			}
+			if err := list.backlog(n, show); err != nil {
 				return err
 			}
 			switch {
@@ -84,6 +93,24 @@ func (l *eventList) show(batch []ledger.Found) error {
 		return nil
 	}
 	return l.print(shown)
+}
+
+// showWithCommands adds, for --path, the shell commands that name the file since a tool last reached it, such as the rm that removed it.
+func (l *eventList) showWithCommands(batch []ledger.Found, n int) error {
+	q := l.query
+	for _, e := range batch {
+		if e.Info.Action.Category() == "file" {
+			q.Since = e.Time
+		}
+	}
+	commands, err := l.CommandsNaming(q, n)
+	if err != nil || len(commands) == 0 {
+		return cmp.Or(err, l.show(batch))
+	}
+	batch = append(batch, commands...)
+	slices.SortStableFunc(batch, func(a, b ledger.Found) int { return cmp.Compare(a.Time, b.Time) })
+	defer l.out.note("Shell commands that name the file are listed from its last use by a file tool on. For all, use --search.")
+	return l.show(batch)
 }
 
 // backlog hands use the latest n events, or all for zero.
@@ -146,6 +173,9 @@ func (r *reading) eventTable(following bool) func([]ledger.Found) error {
 		layout := r.clock(r.Local(events[0].Time), ":05")
 		for _, e := range events {
 			s, who := report.Summarize(e.Event), r.Who(e.Event)
+			if s.Verb == "decision" && s.Result != "" { // which leaves room for who made it
+				s.Verb, s.Result = s.Result, ""
+			}
 			if e.Sender.Basis == event.BasisMessage {
 				who = "~" + who
 			}

@@ -48,6 +48,10 @@ func (a *app) exportCommand() *cobra.Command {
 				r.nothing("events")
 			} else if err == nil && *output != "" {
 				r.out.note("Wrote %s to %s.", report.Count(n, "event"), *output)
+				if dir, err := a.home(); err == nil && strings.EqualFold(*format, "bundle") {
+					r.out.note("Anybody can check it with 'clawtrail verify %s --key %s'. Send them %s by another way.",
+						filepath.Base(*output), ledger.PublicKeyName, dir.Path(ledger.PublicKeyName))
+				}
 			}
 			return err
 		})

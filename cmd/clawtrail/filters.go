@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/clawtrail/clawtrail/internal/fleet"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -23,18 +24,32 @@ type filters struct {
 	cmd    *cobra.Command
 	values map[string]*[]string
 	zone   string
+	day    string // stands for since and until
+	exact  bool   // a person must be named in full
 }
+
+// flagAliases holds what people try first.
+var flagAliases = map[string]string{"file": "path", "user": "person", "grep": "search"}
 
 // addFilters gives cmd the shared filters and --tz, behind the flags that it has.
 func (a *app) addFilters(cmd *cobra.Command) *filters {
 	f := &filters{app: a, cmd: cmd, values: map[string]*[]string{}}
 	cmd.Flags().SortFlags = false
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(cmp.Or(flagAliases[name], name))
+	})
 	for _, filter := range report.Filters {
 		if filter.Fleet && cmd.Flags().Lookup("fleet") == nil {
 			continue
 		}
 		f.values[filter.Name] = cmd.Flags().StringArray(filter.Name, nil, filter.Help)
 		completeFlag(cmd, filter.Name, f.completion(func(view *report.View) ([]string, error) { return view.Values(filter.Name) }, filter.Choices...))
+		if filter.Name == "until" {
+			cmd.Flags().StringVar(&f.day, "on", "", "on this `day` or in this month: yesterday, 2027-01-31, 2027-01")
+			completeFlag(cmd, "on", cobra.FixedCompletions([]string{"today", "yesterday"}, cobra.ShellCompDirectiveNoFileComp))
+			cmd.MarkFlagsMutuallyExclusive("on", "since")
+			cmd.MarkFlagsMutuallyExclusive("on", "until")
+		}
 	}
 	cmd.Flags().StringVar(&f.zone, "tz", "", "read and print times in this time `zone`, such as Europe/Berlin (default local)")
 	completeFlag(cmd, "tz", cobra.NoFileCompletions)
@@ -47,6 +62,9 @@ func (f *filters) typed() map[string][]string {
 		if len(*values) > 0 {
 			typed[name] = *values
 		}
+	}
+	if f.cmd.Flags().Changed("on") {
+		typed["since"], typed["until"] = []string{f.day}, []string{f.day}
 	}
 	return typed
 }
@@ -66,7 +84,7 @@ func (f *filters) read(use func(*reading) error) error {
 	r := &reading{filters: f.typed(), out: newScreen(f.cmd)}
 	zone, err := report.ParseZone(f.zone)
 	if err == nil {
-		r.View = &report.View{Now: time.Now().In(zone), Fleet: onFleet(f.cmd)}
+		r.View = &report.View{Now: time.Now().In(zone), Fleet: onFleet(f.cmd), WholeNames: f.exact}
 		err = r.Check(r.filters)
 	}
 	from := func(source report.Source) (err error) {
@@ -117,10 +135,22 @@ func (a *app) names(note func(format string, args ...any)) (report.People, repor
 
 // nothing says that there is no such thing to show.
 func (r *reading) nothing(things string) {
-	if len(r.filters) > 0 {
-		r.out.note("No %s match --%s.", things, strings.Join(slices.Sorted(maps.Keys(r.filters)), " and --"))
-	} else {
+	flags := strings.Join(slices.Sorted(maps.Keys(r.filters)), " and --")
+	if r.out.cmd.Flags().Changed("on") {
+		flags = strings.Replace(strings.Replace(flags, "since", "on", 1), " and --until", "", 1)
+	}
+	if flags == "" {
 		r.out.note("No %s have been recorded yet.", things)
+		return
+	}
+	r.out.note("No %s match --%s.", things, flags)
+	// A mistyped name must not read as a person who did nothing.
+	if strangers, known, err := r.Strangers(r.query.Senders); err == nil && len(strangers) > 0 && len(strangers) == len(r.query.Senders) {
+		const listed = 12
+		if len(known) > listed {
+			known = append(known[:listed], "and more in 'clawtrail usage --by sender'")
+		}
+		r.out.note("Nobody on record is called %s. Senders: %s.", strings.Join(strangers, " or "), cmp.Or(strings.Join(known, ", "), "none"))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -33,7 +34,7 @@ func main() {
 		}
 	}
 	if exit.cause != nil {
-		fmt.Fprintf(os.Stderr, "clawtrail: %s\n", safeLines(exit.Error()))
+		fmt.Fprintf(os.Stderr, "clawtrail: %s\n", safeLines(strings.ReplaceAll(exit.Error(), "\n\t", "\n  ")))
 	}
 	if exit.status == exitUsage {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
@@ -47,6 +48,13 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "The flight recorder for an OpenClaw gateway",
 		Long: "clawtrail records who asked, what the agent did, who approved it and what it cost,\n" +
 			"in a ledger that can be shown to be unaltered.",
+		Example: `  clawtrail install                             start recording a gateway
+  clawtrail events --path notes.txt             who changed or deleted this file
+  clawtrail events --person bob --on yesterday  what this person did yesterday
+  clawtrail usage --by job                      which job costs most
+  clawtrail events --action approval            who approved what
+  clawtrail coverage                            whether anything was missed
+  clawtrail verify                              that nothing was altered`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {

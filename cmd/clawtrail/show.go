@@ -219,7 +219,12 @@ func (t *timeline) footer(u *report.Usage) {
 func (t *timeline) sheet(s report.Step) error {
 	summary := report.Summarize(s.Event)
 	err := t.line("", t.out.paint(safe(string(s.Info.Action)), bold), oneLine(summary.Verb+" "+summary.Object, cmp.Or(t.out.width, excerptWidth)-len(s.Info.Action)-len(gutter)))
-	for _, fact := range t.Facts(s.Event) {
+	facts := t.Facts(s.Event)
+	decisions, failed := t.Decisions(s.Event)
+	for _, e := range decisions {
+		facts = append(facts, report.Fact{Name: "Approval", Value: report.Decision(e) + ", in " + e.Info.ID.Short()})
+	}
+	for _, fact := range facts {
 		fmt.Fprintf(t.out, "  %s%s\n", t.out.paint(fmt.Sprintf("%-11s", fact.Name), faint), safe(fact.Value))
 	}
 	for _, p := range report.Passages(s.Event) {
@@ -230,5 +235,5 @@ func (t *timeline) sheet(s report.Step) error {
 	if run := cmp.Or(s.Turn.ID, s.Session.ID); run != "" && plainWord(run) {
 		t.out.note("For what led to it: clawtrail show %s%s", report.ShortID(run), map[bool]string{true: " --fleet"}[t.Fleet])
 	}
-	return cmp.Or(err, t.noteVersions(s.Event))
+	return cmp.Or(err, failed, t.noteVersions(s.Event))
 }

@@ -16,8 +16,9 @@ import (
 
 func (a *app) usageCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "usage",
-		Short: "Sum tokens and estimated cost, by person, model, day and more",
+		Use:        "usage",
+		SuggestFor: []string{"cost", "costs", "spend", "tokens", "jobs"},
+		Short:      "Sum tokens and estimated cost, by person, model, day and more",
 		Long: "Sum the tokens of model calls in four classes that do not overlap, with OpenClaw's estimate of\n" +
 			"their cost. Each total says what it lacks. config.toml can add your own prices and people.",
 		Example: `  clawtrail usage --by person --since 30d
@@ -133,7 +134,7 @@ func (r *reading) usageTable(by []string, groups []*report.Group, total *report.
 	}
 	r.printLacks(total, gaps...)
 	if len(by) == 0 {
-		r.out.note("Break it down with --by person, --by model or --by day.")
+		r.out.note("Break it down with --by person, --by job, --by model or --by day.")
 	}
 	return nil
 }

@@ -17,8 +17,9 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "verify [BUNDLE]",
-		Short: "Check that the ledger, or an exported bundle, is unaltered",
+		Use:        "verify [BUNDLE]",
+		SuggestFor: []string{"prove", "proof", "check", "audit"},
+		Short:      "Check that the ledger, or an exported bundle, is unaltered",
 		Long: "Check every record against the ledger's signature, and the index and totals against the records.\n" +
 			"Whoever holds the signing key can rebuild a ledger that passes: only --checkpoint or --fleet shows that.\n\n" +
 			"A bundle from 'clawtrail export' needs no ledger, only its public key.",
@@ -79,12 +80,19 @@ func (a *app) verifyCommand() *cobra.Command {
 			}
 			if printVerified(cmd.OutOrStdout(), result); *withFleet {
 				fmt.Fprintf(cmd.OutOrStdout(), "Checked against %s that it sent to the fleet.\n", report.Count(int64(len(sent)-result.Unchecked), "checkpoint"))
+			} else if checkpoint == nil && result.Records > 0 {
+				fmt.Fprint(cmd.ErrOrStderr(), proofAdvice)
 			}
 			return nil
 		})
 	}
 	return cmd
 }
+
+const proofAdvice = `That holds against anybody without the signing key, which lies beside the ledger. To prove more:
+  clawtrail checkpoint > FILE        keep it elsewhere; 'verify --checkpoint FILE' then shows any rewriting
+  clawtrail export --run ID -o FILE  events with their proofs, for somebody else to verify
+`
 
 func printVerified(out io.Writer, v ledger.Verified) {
 	if v.Records == 0 {

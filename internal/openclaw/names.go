@@ -97,6 +97,15 @@ func runOf(id, key text) correlate.Run {
 	return run
 }
 
+// JobName returns the name that a cron job's prompt gives it, as in "[cron:<id> <name>] …", or "".
+func JobName(id, prompt string) string {
+	rest, isJobs := strings.CutPrefix(prompt, "[cron:"+id+" ")
+	if end := strings.IndexAny(rest, "]\n"); isJobs && end > 0 {
+		return rest[:end]
+	}
+	return ""
+}
+
 // chatID strips an address such as "telegram:-100:topic:5" or "channel:C01" to the chat's own id.
 func chatID(channel, address text) string {
 	if address == channel {

@@ -25,7 +25,7 @@ var Filters = []Filter{
 	{Name: "since", Once: true, Help: "from this `time` on: 2h, 7d, yesterday, 2027-01-31, '2027-01-31 14:30'"},
 	{Name: "until", Once: true, Help: "before this `time`, or through this day"},
 	{Name: "gateway", Fleet: true, Help: "with --fleet, on the gateway with this `name` or id"},
-	{Name: "person", Help: "asked for by this `person`, on any chat app"},
+	{Name: "person", Help: "asked for by this `person`, on any chat app: a name or an id"},
 	{Name: "sender", Help: "asked for by this `sender`: telegram:1001, 1001, a display name, or ambiguous"},
 	{Name: "channel", Help: "through this chat `app`, such as telegram"},
 	{Name: "chat", Help: "in the chat with this `id`"},
@@ -34,7 +34,7 @@ var Filters = []Filter{
 	{Name: "run", Help: "in the run with this `id`"},
 	{Name: "trigger", Help: "in turns of this `kind`: user, cron, heartbeat or subagent",
 		Choices: names([]event.Trigger{event.TriggerUser, event.TriggerCron, event.TriggerHeartbeat, event.TriggerSubagent})},
-	{Name: "job", Help: "by the cron job with this `id`"},
+	{Name: "job", Help: "by the cron job with this `id` or name"},
 	{Name: "action", Help: "with this `action`: command.executed, file (all of file.*), or a pattern", Choices: names(event.Actions)},
 	{Name: "tool", Help: "calls to the tool with this `name`, or a pattern"},
 	{Name: "path", Help: "reads and changes of this `path`: a file, a folder or a pattern"},
@@ -52,10 +52,11 @@ func (v *View) Query(typed map[string][]string) (ledger.Query, error) {
 	if err != nil {
 		return q, err
 	}
-	var errs [3]error
+	var errs [4]error
 	q.Senders, errs[0] = v.whoAsked(values["person"], values["sender"])
 	q.Sessions, errs[1] = v.expand("session", values["session"], func(m ledger.Matches) []string { return m.Sessions })
 	q.Runs, errs[2] = v.expand("run", values["run"], func(m ledger.Matches) []string { return m.Runs })
+	q.Jobs, errs[3] = v.jobs(values["job"])
 	return q, errors.Join(errs[:]...)
 }
 
@@ -130,7 +131,7 @@ func (f *Filter) clean(typed []string) (values []string, err error) {
 		for pattern := range strings.SplitSeq(value, ",") {
 			chosen := f.choose(strings.ToLower(strings.TrimSpace(pattern)))
 			if len(chosen) == 0 {
-				return nil, badInput("unknown %s %q: choose from %s", f.Name, pattern, strings.Join(f.Choices, ", "))
+				return nil, badInput("unknown %s %q: %s", f.Name, pattern, f.advise(strings.ToLower(pattern)))
 			}
 			values = append(values, chosen...)
 		}
@@ -139,6 +140,21 @@ func (f *Filter) clean(typed []string) (values []string, err error) {
 		}
 	}
 	return values, nil
+}
+
+// advise says what to type in place of a value that is none of the choices.
+func (f *Filter) advise(typed string) string {
+	word := strings.TrimSpace(typed[strings.LastIndexByte(typed, '.')+1:])
+	stem := word[:min(len(word), 5)]
+	near := slices.DeleteFunc(slices.Clone(f.Choices), func(choice string) bool { return len(stem) < 4 || !strings.Contains(choice, stem) })
+	switch {
+	case f.Name == "action" && slices.Contains([]string{"delet", "remov", "renam", "move", "moved"}, stem):
+		return "a file that was deleted or moved is file.modified; the path filter finds one by its name"
+	case len(near) > 0:
+		return "did you mean " + strings.Join(near, " or ") + "?"
+	default:
+		return "choose from " + strings.Join(f.Choices, ", ")
+	}
 }
 
 func (f *Filter) choose(pattern string) []string {

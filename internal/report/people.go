@@ -46,7 +46,8 @@ func (p People) Names() []string { return slices.Compact(slices.Sorted(maps.Valu
 func bareID(key string) string { return key[strings.Index(key, ":")+1:] }
 
 // senders returns the keys that values stand for. Anybody can choose any
-// display name, so a name counts only where no id or person is spelled so.
+// display name, so a name counts only where no id or person is spelled so,
+// and one word of a name only where no whole name is.
 func (v *View) senders(values []string, asPeople bool) (keys []string, err error) {
 	if len(values) == 0 {
 		return nil, nil
@@ -68,6 +69,8 @@ func (v *View) senders(values []string, asPeople bool) (keys []string, err error
 			}
 		} else if isID := func(key string) bool { return is(key) || is(bareID(key)) }; slices.ContainsFunc(slices.Collect(maps.Keys(known)), isID) {
 			match = isID
+		} else if !v.WholeNames && !slices.ContainsFunc(slices.Collect(maps.Keys(known)), match) {
+			match = func(key string) bool { return slices.ContainsFunc(strings.Fields(strings.Join(known[key], " ")), is) }
 		}
 		for key := range known {
 			if match(key) {
@@ -80,6 +83,22 @@ func (v *View) senders(values []string, asPeople bool) (keys []string, err error
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys), nil
+}
+
+// Strangers returns those of the keys of a query that no event has, and then the senders who are on record.
+func (v *View) Strangers(keys []string) (strangers, known []string, err error) {
+	if len(keys) == 0 {
+		return nil, nil, nil
+	}
+	senders, err := v.Senders()
+	strangers = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == ledger.Ambiguous })
+	for _, key := range slices.Sorted(maps.Keys(senders)) {
+		strangers = slices.DeleteFunc(strangers, func(s string) bool { return strings.EqualFold(s, key) })
+		if isSomebody(key) {
+			known = append(known, join(" ", key, bracket(join(", ", slices.Clone(senders[key])...))))
+		}
+	}
+	return strangers, known, err
 }
 
 // nobody says why a turn has no one sender.

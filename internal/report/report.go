@@ -37,6 +37,8 @@ type View struct {
 	People People
 	Prices Prices
 	Now    time.Time // in the reader's time zone
+	// WholeNames keeps one word of a display name from standing for its bearer.
+	WholeNames bool
 
 	bearers map[string]string // by display name, the one sender who uses it
 }

@@ -183,7 +183,7 @@ func Where(e *event.Event) string {
 // Duration returns how long the call in e took, or "".
 func Duration(e *event.Event) string {
 	ms := cmp.Or(e.Command.DurationMS, e.Raw.DurationMS)
-	if ms == nil {
+	if ms == nil || e.Command.Background && e.Command.DurationMS == nil { // the call returned before the command ended
 		return ""
 	}
 	return (time.Duration(*ms) * time.Millisecond).String()

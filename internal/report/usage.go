@@ -223,7 +223,7 @@ func namer(by []string) func(*ledger.Scope) string {
 }
 
 // UsageBy sums what matches q, in groups and in all. Periods are in order of
-// time; within them, and without any, the most tokens come first.
+// time; within them, and without any, the highest cost comes first.
 func (v *View) UsageBy(q ledger.Query, by []string) (groups []*Group, total *Usage, err error) {
 	if slices.Contains(by, "gateway") && !v.Fleet {
 		return nil, nil, errNoFleet
@@ -251,12 +251,16 @@ func (v *View) UsageBy(q ledger.Query, by []string) (groups []*Group, total *Usa
 		g.add(s, v.Prices)
 		total.add(s, v.Prices)
 	})
-	return slices.SortedFunc(maps.Values(byKey), func(a, b *Group) int {
+	groups = slices.SortedFunc(maps.Values(byKey), func(a, b *Group) int {
 		for i, dimension := range by {
 			if isPeriod(dimension) && a.Values[i] != b.Values[i] {
 				return cmp.Compare(a.Values[i], b.Values[i])
 			}
 		}
-		return cmp.Or(cmp.Compare(b.Tokens, a.Tokens), slices.Compare(a.Values, b.Values))
-	}), total, err
+		return cmp.Or(cmp.Compare(b.Repriced, a.Repriced), cmp.Compare(b.Estimate, a.Estimate), cmp.Compare(b.Tokens, a.Tokens), slices.Compare(a.Values, b.Values))
+	})
+	if err == nil {
+		err = v.nameJobs(groups, by)
+	}
+	return groups, total, err
 }
