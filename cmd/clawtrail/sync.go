@@ -20,7 +20,7 @@ import (
 )
 
 // importHeap is what an import may fill before garbage is collected.
-const importHeap = 96 << 20
+const importHeap = 100 << 20
 
 func (a *app) syncCommand() *cobra.Command {
 	var from, socket string

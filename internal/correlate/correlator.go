@@ -35,7 +35,8 @@ type Correlator struct {
 	KeepPaths bool
 
 	store  Store
-	cached map[string]any
+	cached map[string]any // used since the last Forget
+	older  map[string]any // used before it
 	dirty  map[string]bool // false marks a deletion
 	events []*event.Event
 	byID   map[event.ID]int
@@ -85,19 +86,24 @@ func (c *Correlator) Drain() (Output, error) {
 	return out, c.err
 }
 
-// Cached returns the number of state values in memory.
+// Cached returns the number of state values used since the last Forget.
 func (c *Correlator) Cached() int { return len(c.cached) }
 
-// Forget frees the state in memory. The store must have all that was drained.
-func (c *Correlator) Forget() { c.cached = map[string]any{} }
+// Forget frees the state that has not been used since the last Forget. The store must have all that was drained by then.
+func (c *Correlator) Forget() { c.older, c.cached = c.cached, map[string]any{} }
 
 // Peek returns the state under key, or a zero value. It must not be changed.
 func Peek[T any](c *Correlator, key string) *T {
-	if value, ok := c.cached[key].(*T); ok {
+	held, known := c.cached[key] // nil if it was deleted
+	if !known {
+		held, known = c.older[key]
+		c.cached[key] = held
+	}
+	if value, ok := held.(*T); ok {
 		return value
 	}
 	value := new(T)
-	if _, deleted := c.cached[key]; !deleted {
+	if !known {
 		saved, err := c.store.State(key)
 		if saved != nil {
 			err = json.Unmarshal(saved, value, event.Lenient) // as it was written

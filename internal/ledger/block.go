@@ -18,7 +18,7 @@ const (
 var (
 	compressor = sync.OnceValue(func() *zstd.Encoder {
 		enc, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-			zstd.WithWindowSize(2*blockSize), zstd.WithEncoderConcurrency(2)) // constant options cannot fail
+			zstd.WithWindowSize(2*blockSize), zstd.WithEncoderConcurrency(2), zstd.WithLowerEncoderMem(true)) // constant options cannot fail
 		return enc
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {

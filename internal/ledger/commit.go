@@ -8,7 +8,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
-const sealsAhead = 4 // blocks that other cores may compress while a commit goes on
+const sealsAhead = 3 // blocks that other cores may compress while a commit goes on
 
 // Batch is a set of events, with the state that their producer needs in order to go on after them.
 type Batch struct {

@@ -89,6 +89,9 @@ func openDatabase(files databaseFiles) (*database, error) {
 	if exclusive {
 		err = db.each(`PRAGMA locking_mode = EXCLUSIVE`, nil)
 	}
+	if err == nil {
+		err = db.each(`PRAGMA cache_size = -256`, nil) // rows are read once
+	}
 	if err != nil {
 		db.conn.Close()
 		return nil, err

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	queueLength = 4      // groups waiting for the writer; past that, feeds wait
-	maxCached   = 10_000 // values of the correlator's state held in memory
+	queueLength = 4    // groups waiting for the writer; past that, feeds wait
+	maxCached   = 5000 // values of the correlator's state in each of its two generations
 )
 
 // A group is the output of one step, on its way to the ledger.
@@ -106,10 +106,11 @@ func (g *group) wait() error {
 func (r *Recorder) currentCorrelator(era int64) *correlate.Correlator {
 	if r.correlator == nil || r.era != era {
 		_ = r.last.wait() // a failure is why the state is read again
-		r.correlator, r.era = correlate.New(r.reader), era
+		r.correlator, r.era, r.lastForgotten = correlate.New(r.reader), era, nil
 		r.correlator.KeepPaths = r.settings.KeepsAll()
-	} else if r.correlator.Cached() > maxCached && r.last.wait() == nil {
+	} else if r.correlator.Cached() > maxCached && r.lastForgotten.wait() == nil {
 		r.correlator.Forget()
+		r.lastForgotten = r.last
 	}
 	return r.correlator
 }

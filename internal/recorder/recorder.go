@@ -39,12 +39,13 @@ type Recorder struct {
 	endpoint event.Endpoint
 
 	// mu orders the correlator's outputs into the queue.
-	mu         sync.Mutex
-	correlator *correlate.Correlator
-	detector   *rules.Detector
-	reader     *ledger.Reader // the correlator's
-	era        int64          // in which the correlator was made
-	last       *group         // the latest in the queue
+	mu            sync.Mutex
+	correlator    *correlate.Correlator
+	detector      *rules.Detector
+	reader        *ledger.Reader // the correlator's
+	era           int64          // in which the correlator was made
+	last          *group         // the latest in the queue
+	lastForgotten *group         // the latest when the correlator last forgot
 
 	// failures counts failed commits. Each voids all that was built on it.
 	failures atomic.Int64

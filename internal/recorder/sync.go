@@ -116,7 +116,7 @@ func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress 
 
 	var found openclaw.Outcome
 	im := importing{feed: feed, progress: progress, reported: time.Now(), news: map[string]int64{}}
-	chunks := make(chan *openclaw.Chunk, 2)
+	chunks := make(chan *openclaw.Chunk, 1)
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() (err error) {
 		defer close(chunks)

@@ -7,7 +7,7 @@ import (
 )
 
 // commitWindow is how long a transaction stays open while nobody waits for it.
-const commitWindow = 150 * time.Millisecond
+const commitWindow = 100 * time.Millisecond
 
 // write commits the queue.
 func (r *Recorder) write() {
