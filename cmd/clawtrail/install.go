@@ -43,7 +43,7 @@ func (a *app) runAtLevel(cmd *cobra.Command, run func(io.Writer, openclaw.Gatewa
 		cobra.FixedCompletions([]string{string(install.User), string(install.Project)}, cobra.ShellCompDirectiveNoFileComp))
 	account := cmd.Flags().String("account", "", "as root, do it for the gateway of this `user`, by name or id")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *account != "" {
+		if cmd.Flags().Changed("account") { // an unset variable in a script must not mean root
 			return repeatAs(cmd, *account)
 		}
 		gateway, err := a.gateway()

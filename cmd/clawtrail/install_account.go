@@ -23,22 +23,23 @@ func repeatAs(cmd *cobra.Command, name string) error {
 	if byID, _ := user.LookupId(name); err != nil && byID != nil {
 		account, err = byID, nil
 	}
-	if err != nil {
-		return err
+	if err != nil || name == "" {
+		return usageErrorf("--account: there is no local account %q", name)
 	}
+	program, err := os.Executable()
 	args := []string{cmd.Name()}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		value := flag.Value.String()
 		// The account starts in another folder, and "~" is its own.
 		if slices.Contains([]string{"home", "state-dir", "socket"}, flag.Name) && value != "" && value[0] != '~' {
-			value, err = filepath.Abs(value)
+			absolute, absErr := filepath.Abs(value)
+			value, err = absolute, errors.Join(err, absErr)
 		}
 		if flag.Name != "account" {
 			args = append(args, "--"+flag.Name, value)
 		}
 	})
-	program, programErr := os.Executable()
-	if err := errors.Join(err, programErr); err != nil {
+	if err != nil {
 		return err
 	}
 	return runAs(cmd.OutOrStdout(), account, program, args...)
