@@ -8,9 +8,9 @@ import (
 
 // GenAI holds the fields named after OpenTelemetry's GenAI conventions.
 type GenAI struct {
-	Agent        Ref      `json:"agent,omitzero"`
+	Agent        Ref      `json:"agent,omitzero"`        // the agent
 	Conversation Ref      `json:"conversation,omitzero"` // OpenClaw's session key
-	Provider     Named    `json:"provider,omitzero"`
+	Provider     Named    `json:"provider,omitzero"`     // the model's provider
 	Request      Request  `json:"request,omitzero"`
 	Response     Response `json:"response,omitzero"`
 	Usage        *Usage   `json:"usage,omitzero"`
@@ -31,27 +31,25 @@ type Named struct {
 
 // Request holds the model selected for a turn.
 type Request struct {
-	Model string `json:"model,omitzero"`
+	Model string `json:"model,omitzero"` // the model selected for the turn
 }
 
 // Response identifies an answer and the model that gave it.
 type Response struct {
-	ID    string `json:"id,omitzero"`
-	Model string `json:"model,omitzero"`
+	ID    string `json:"id,omitzero"`    // the provider's id for the answer
+	Model string `json:"model,omitzero"` // the name under which the model answered
 }
 
 // Usage counts the tokens of one model call. The four classes do not overlap;
 // reasoning is part of output.
 type Usage struct {
-	Input         int64        `json:"input_tokens"`
-	Output        int64        `json:"output_tokens"`
-	CacheRead     InputTokens  `json:"cache_read"`
-	CacheCreation InputTokens  `json:"cache_creation"`
-	Reasoning     OutputTokens `json:"reasoning,omitzero"`
-	// EstimatedCost comes from OpenClaw's price table, and is absent for an unpriced model.
-	EstimatedCost float64 `json:"estimated_cost_usd,omitzero"`
-	// Cost is set only when a provider reported it.
-	Cost float64 `json:"cost_usd,omitzero"`
+	Input         int64        `json:"input_tokens"`                // without the two cache classes
+	Output        int64        `json:"output_tokens"`               // reasoning included
+	CacheRead     InputTokens  `json:"cache_read"`                  // read from the provider's cache
+	CacheCreation InputTokens  `json:"cache_creation"`              // written to it
+	Reasoning     OutputTokens `json:"reasoning,omitzero"`          // the part of the output that is reasoning
+	EstimatedCost float64      `json:"estimated_cost_usd,omitzero"` // from OpenClaw's price table; absent for an unpriced model
+	Cost          float64      `json:"cost_usd,omitzero"`           // only when a provider reported it
 }
 
 // InputTokens is a count of input tokens.
@@ -82,23 +80,22 @@ func (u *Usage) Total() int64 {
 
 // Context is how full the model's context is. It cannot be summed.
 type Context struct {
-	Used  int64 `json:"used_tokens,omitzero"`
-	Limit int64 `json:"limit_tokens,omitzero"`
+	Used  int64 `json:"used_tokens,omitzero"`  // the tokens in the context
+	Limit int64 `json:"limit_tokens,omitzero"` // the most that it holds
 }
 
 // ToolCall is the model's side of a tool call.
 type ToolCall struct {
-	Name string `json:"name,omitzero"`
+	Name string `json:"name,omitzero"` // repeats tool.name
 	Call Call   `json:"call,omitzero"`
 }
 
 // Call holds a call's arguments and result. Its ID is the provider's, and can repeat.
 type Call struct {
-	ID string `json:"id,omitzero"`
-	// Request is the id of the tool.invoked event that this event answers.
-	Request   ID             `json:"request,omitzero"`
-	Arguments jsontext.Value `json:"arguments,omitzero"`
-	Result    string         `json:"result,omitzero"`
+	ID        string         `json:"id,omitzero"`        // the provider's, which can repeat
+	Request   ID             `json:"request,omitzero"`   // the tool.invoked event that this one answers
+	Arguments jsontext.Value `json:"arguments,omitzero"` // as the model gave them
+	Result    string         `json:"result,omitzero"`    // the text that the tool returned
 }
 
 // Output holds what the model wrote.
@@ -108,14 +105,14 @@ type Output struct {
 
 // Message is one message of a conversation.
 type Message struct {
-	Role  string `json:"role"`
+	Role  string `json:"role"` // always assistant
 	Parts []Part `json:"parts"`
 }
 
 // Part is a piece of a message, of type "text" or "reasoning".
 type Part struct {
-	Type    string `json:"type"`
-	Content string `json:"content"`
+	Type    string `json:"type"`    // text or reasoning
+	Content string `json:"content"` // the text
 }
 
 // Said returns the output of an assistant that wrote one part.
