@@ -41,18 +41,21 @@ func (p *talker) envelope(n int64) []byte {
 }
 
 // talk sends envelopes, and reconnects as the plugin does, until stop is called.
-func (p *talker) talk() (stop func()) {
+func (p *talker) talk() (stop func()) { return p.talkAt(2 * time.Millisecond) }
+
+// talkAt is talk with that pause behind every eighth envelope.
+func (p *talker) talkAt(pause time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-			p.connect(ctx)
+			p.connect(ctx, pause)
 		}
 	})
 	return func() { cancel(); running.Wait() }
 }
 
-func (p *talker) connect(ctx context.Context) {
+func (p *talker) connect(ctx context.Context, pause time.Duration) {
 	conn, err := home.Dial(ctx, home.Dir(p.h.home()).Ingest())
 	if err != nil {
 		return
@@ -81,7 +84,7 @@ func (p *talker) connect(ctx context.Context) {
 					if _, err := conn.Write(p.envelope(n)); err != nil {
 						return
 					} else if n%8 == 0 {
-						time.Sleep(2 * time.Millisecond)
+						time.Sleep(pause)
 					}
 				}
 			})

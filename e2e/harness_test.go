@@ -93,7 +93,7 @@ func jsonLines[T any](t testing.TB, text string) []T {
 	var values []T
 	for line := range strings.Lines(text) {
 		var value T
-		if err := json.Unmarshal([]byte(line), &value); err != nil {
+		if err := json.Unmarshal([]byte(line), &value, event.Lenient); err != nil {
 			t.Fatalf("%v in %s", err, line)
 		}
 		values = append(values, value)

@@ -19,7 +19,7 @@ import (
 
 // A document is an event as the cluster holds it.
 type document struct {
-	event.Event `json:",inline"`
+	event.Event
 
 	Verbatim verbatim `json:"verbatim,omitzero"`
 	Index    listing  `json:"index"`
@@ -40,7 +40,7 @@ type place struct {
 
 // A listing holds what queries ask of an event, where no field of the event's says just that.
 type listing struct {
-	place `json:",inline"`
+	place
 
 	Scope   string           `json:"scope"`  // a ledger.Scope, in JSON
 	Totals  map[string]int64 `json:"totals"` // those of a ledger.Totals that are not zero
@@ -96,7 +96,7 @@ func newDocument(e *event.Event, at place) (*document, error) {
 type hit struct {
 	Version int64 `json:"_version"`
 	Source  struct {
-		*event.Event `json:",inline"`
+		*event.Event
 
 		Verbatim verbatim `json:"verbatim"`
 		Index    place    `json:"index"`

@@ -63,7 +63,7 @@ func (r *Reader) Checkpoints(ledger string, since event.Time) (notes [][]byte, e
 
 // Gateway is what a fleet knows of one member.
 type Gateway struct {
-	event.Gateway `json:",inline"`
+	event.Gateway
 
 	Quiet      bool       `json:"quiet"`
 	Heard      event.Time `json:"last_heard,omitzero"`  // by its own clock; absent until its sink has first caught up

@@ -30,7 +30,7 @@ type cell struct {
 		Scope string
 	} `json:"key"`
 	Count int64             `json:"doc_count"`
-	Sums  map[string]metric `json:",inline"`
+	Sums  map[string]metric `json:",embed"`
 }
 
 // Totals sums the events that match q, whatever its order and limit, and hands the sums to add in no particular order.

@@ -35,6 +35,11 @@ func TestBadSettings(t *testing.T) {
 		"type = 'otlp_logs'\nurl = 'https://me:1234/hush@sink.invalid'":      "cannot hold a user",
 		"type = 'otlp_logs'\nurl = 'https://sink.invalid'\ntoken = 'hush'":   "",
 		"type = 'otlp_logs'\nurl = 'https://sink.invalid'\nindex = 'events'": "has no setting index",
+
+		"type = 'opensearch'\nurl = 'https://sink.invalid'\nindex = 'a.*'":                                         "index may hold only",
+		"type = 'opensearch'\nurl = 'https://sink.invalid'\nother_urls = ['https://me:hush@sink.invalid']":         "other_urls: url cannot hold",
+		"type = 'opensearch'\nurl = 'https://sink.invalid'\nother_urls = ['http://sink.invalid']\ntoken_env = 'T'": "unencrypted",
+		"type = 'jsonl'\n[fleet]\nurl = 'http://sink.invalid'\nuser = 'me'\ntoken_env = 'T'":                       "fleet: its credential would cross",
 	} {
 		if _, err := parse("[[sink]]\n" + settings); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s\ngives %v, not %q", settings, err, want)

@@ -1,0 +1,170 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/clawtrail/clawtrail/bench/history"
+	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/forward"
+	"github.com/clawtrail/clawtrail/internal/ledger"
+)
+
+// benchLedger imports about so many events, or $CLAWTRAIL_EVENTS, and returns the mode in $CLAWTRAIL_CONTENT.
+func benchLedger(b *testing.B, events int64) (*host, string) {
+	if n, err := strconv.ParseInt(os.Getenv("CLAWTRAIL_EVENTS"), 10, 64); err == nil {
+		events = n
+	}
+	h := newHost(b)
+	h.load(history.Options{Seed: 7, Bytes: events * 520})
+	if os.Getenv("CLAWTRAIL_CONTENT") == string(event.Redacted) {
+		return h, "content = 'redacted'\n"
+	}
+	return h, ""
+}
+
+// catchUp has a new sink with these settings send the whole ledger, and returns how long that took and the recorder's processor time.
+func (h *host) catchUp(settings string) (took, cpu time.Duration) {
+	name := fmt.Sprint("sink", time.Now().UnixNano())
+	h.configure(fmt.Sprintf("[[sink]]\ntype = 'opensearch'\nname = %q\ngateway = 'bench'\n%s", name, settings))
+	reader, err := ledger.Open(h.home())
+	must(h.t, err)
+	defer reader.Close()
+	size, err := reader.Size()
+	must(h.t, err)
+	started, recorder := time.Now(), h.serve()
+	for state := (forward.State{}); state.Position < size; time.Sleep(20 * time.Millisecond) {
+		if state, _, err = forward.ReadState(reader, name); err != nil || state.Error != "" || state.Rejected > 0 {
+			h.t.Fatalf("%+v, %v", state, err)
+		}
+	}
+	took = time.Since(started)
+	recorder.stop()
+	return took, recorder.ProcessState.UserTime() + recorder.ProcessState.SystemTime()
+}
+
+// BenchmarkFleetSink sets the sink beside a plain bulk load: the sink's own requests, kept in memory
+// uncompressed, and posted one after another to empty indices. They take turns, after a round of warming up.
+func BenchmarkFleetSink(b *testing.B) {
+	h, content := benchLedger(b, 150_000)
+	c := startCluster(b, 1, "2g")
+	f := c.fleet(b, "")
+	node, err := url.Parse(c.urls[0])
+	must(b, err)
+	var bodies [][]byte
+	var wire, plain int
+	proxy := httputil.NewSingleHostReverseProxy(node)
+	tap := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/_bulk" {
+			packed, _ := io.ReadAll(r.Body) // a part fails below
+			r.Body = io.NopCloser(bytes.NewReader(packed))
+			if unzipped, err := gzip.NewReader(bytes.NewReader(packed)); err == nil {
+				body, _ := io.ReadAll(unzipped)
+				bodies, wire, plain = append(bodies, body), wire+len(packed), plain+len(body)
+			}
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	h.catchUp(fmt.Sprintf("url = %q\n%s%s", tap.URL, f.settings, content))
+	tap.Close()
+	count := func() float64 {
+		f.do(http.MethodPost, f.name+".*/_refresh", "")
+		return f.do(http.MethodGet, f.name+".events*/_count", "").Get("count").Float()
+	}
+	events := count()
+	var sinkTime, plainTime, sinkCPU time.Duration
+	for b.Loop() {
+		f.do(http.MethodDelete, f.name+".*", "")
+		started := time.Now()
+		for _, body := range bodies {
+			f.do(http.MethodPost, "_bulk?filter_path=errors", string(body))
+		}
+		loaded := time.Since(started)
+		if n := count(); n != events {
+			b.Fatalf("the plain load left %v events of %v", n, events)
+		}
+		f.do(http.MethodDelete, f.name+".*", "")
+		took, cpu := h.catchUp(fmt.Sprintf("url = %q\n%s%s", c.urls[0], f.settings, content))
+		b.Logf("plain %.0f events/s, sink %.0f", events/loaded.Seconds(), events/took.Seconds())
+		plainTime, sinkTime, sinkCPU = plainTime+loaded, sinkTime+took, sinkCPU+cpu
+	}
+	all := events * float64(b.N)
+	b.ReportMetric(events, "events")
+	b.ReportMetric(all/plainTime.Seconds(), "plain-events/s")
+	b.ReportMetric(all/sinkTime.Seconds(), "sink-events/s")
+	b.ReportMetric(float64(sinkCPU.Microseconds())/all, "sink-cpu-µs/event")
+	b.ReportMetric(float64(plain)/events, "json-B/event")
+	b.ReportMetric(float64(wire)/events, "wire-B/event")
+	b.ReportMetric(f.storedBytes()/events, "disk-B/event")
+}
+
+// storedBytes returns the size of one copy of the events, once what merges left behind is gone.
+func (f *testFleet) storedBytes() float64 {
+	f.do(http.MethodPost, f.name+".*/_refresh", "")
+	var size int64
+	eventually(f.t, "merges to end", func() bool {
+		f.do(http.MethodPost, f.name+".*/_flush", "")
+		stats := f.do(http.MethodGet, f.name+".events*/_stats/store,merge", "").Get("_all.primaries")
+		size = stats.Get("store.size_in_bytes").Int()
+		return stats.Get("merges.current").Int() == 0
+	})
+	return float64(size)
+}
+
+// BenchmarkFleetQuery times whole commands on a million events, with the node's request cache emptied before each.
+func BenchmarkFleetQuery(b *testing.B) {
+	h, content := benchLedger(b, 1_000_000)
+	c := startCluster(b, 1, "2g")
+	f := c.fleet(b, fmt.Sprintf("url = %q\n", c.urls[0]))
+	took, _ := h.catchUp(f.settings + content)
+	size, events := f.storedBytes(), f.do(http.MethodGet, f.name+".events*/_count", "").Get("count").Float()
+	b.Logf("%.0f events, sent at %.0f a second, of %.0f bytes each on disk", events, events/took.Seconds(), size/events)
+
+	last := h.run("events", "--json", "--limit", "1", "--action", "command")
+	questions := []string{
+		"events", "events --sender 1002 --action command", "show " + gjson.Get(last, "event.id").Str, "show " + gjson.Get(last, "session.id").Str,
+		"sessions", "sessions --since 2026-09-30", "usage", "usage --by person,day,model", "usage --by gateway --since 2026-09-24",
+	}
+	if content != "" {
+		questions = append(questions, "events --search timeout", "events --search no-such-text", "events --path src")
+	}
+	m := member{h, f, "bench"}
+	m.sameAnswer("usage", "--by", "person,day,model", "--json")
+	m.sameAnswer("sessions", "--json")
+	link := h.openFleet()
+	asks := map[string]func(){"gateways": func() { h.run("gateways") }}
+	for _, question := range questions {
+		asks[question] = func() { h.run(append(strings.Fields(question), "--fleet")...) }
+	}
+	pages := []string{"tally?by=person,agent,gateway&measure=cost", "tally?by=person,agent,gateway&measure=cost&since=2026-09-30&until=2026-09-30", "choices"}
+	for _, page := range pages {
+		asks[page] = func() { askDashboard(b, link, page) }
+	}
+	for _, name := range slices.Concat(questions, []string{"gateways"}, pages) {
+		var times []time.Duration
+		for range 3 {
+			f.do(http.MethodPost, f.name+".*/_cache/clear?request=true", "")
+			started := time.Now()
+			asks[name]()
+			times = append(times, time.Since(started).Round(time.Millisecond))
+		}
+		slices.Sort(times)
+		fmt.Printf("%8v  %s\n", times[1], name)
+	}
+}
