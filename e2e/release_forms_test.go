@@ -114,7 +114,9 @@ func TestReleaseFromSource(t *testing.T) {
 	h.program = h.path("bin/clawtrail")
 	source := t.TempDir()
 	clone(t, source, older)
-	build := func() { output(t, in(source, "env", "GOBIN="+h.path("bin"), "go", "install", "-buildvcs=true", "./cmd/clawtrail")) }
+	build := func() {
+		output(t, in(source, "env", "GOBIN="+h.path("bin"), "go", "install", "-buildvcs=true", "./cmd/clawtrail"))
+	}
 	build()
 	account := h.playRecorded(play{version: modernOpenClaw, scenario: "main", args: []string{"--only", upgradeSteps}, at: func(pause string) {
 		if pause == "model files 3" {

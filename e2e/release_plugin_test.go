@@ -35,9 +35,9 @@ func (h *host) node(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (h *host) openclaw(version string, args ...string) string {
+func (h *host) openclaw(version string, args ...string) {
 	h.t.Helper()
-	return output(h.t, h.node(append([]string{tool(h.t, "openclaw-"+version+"/node_modules/openclaw/openclaw.mjs")}, args...)...))
+	output(h.t, h.node(append([]string{tool(h.t, "openclaw-"+version+"/node_modules/openclaw/openclaw.mjs")}, args...)...))
 }
 
 // installPackage has OpenClaw install or upgrade a package without a terminal, and makes the program in it the host's.
