@@ -23,7 +23,7 @@ func (s *sweep) serving() {
 	time.Sleep(2 * time.Second) // for its first pass over the stores
 	idle := r.During(func() { time.Sleep(min(idleTime, time.Duration(s.events)*time.Millisecond)) })
 	share := 100 * idle.CPU.Seconds() / idle.Wall.Seconds()
-	s.note("Idle recorder", "%.2f%% of a core, %s", share, mebibytes(idle.Peak))
+	s.note("Idle recorder", "%.2f%% of a core, %s, of which %s are the binary's pages", share, mebibytes(idle.Peak), mebibytes(r.Memory("RssFile")))
 	s.goal("Idle in 50 MiB and 0.5% of a core", idle.Peak < 50<<20 && share < 0.5, "%s, %.2f%%", mebibytes(idle.Peak), share)
 
 	s.command(at, "open --print")

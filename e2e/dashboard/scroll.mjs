@@ -2,9 +2,14 @@
 /* global document, requestAnimationFrame, scrollBy */
 import { browser, open } from "./browser.mjs";
 
-const began = performance.now();
-const page = await open(process.env.LINK, process.env.VIEW);
-const loaded = performance.now() - began;
+// The page times itself, since a locator that waits on so many elements takes longer than they do.
+const page = await open(process.env.LINK, "/sessions");
+await page.goto(process.env.VIEW);
+const shown = (selector) => page.evaluate(async (selector) => {
+  while (!document.querySelector(selector)) await new Promise((resolve) => setTimeout(resolve, 20));
+  return performance.now().toFixed(0);
+}, selector);
+const [first, all] = [await shown(".step"), await shown(".sums:not([aria-busy])")];
 const { steps, frames } = await page.evaluate(async () => {
   const frames = [];
   for (let last = await new Promise(requestAnimationFrame); frames.length < 600;) {
@@ -16,5 +21,5 @@ const { steps, frames } = await page.evaluate(async () => {
   return { steps: document.querySelectorAll(".step").length, frames: frames.sort((a, b) => a - b) };
 });
 const at = (part) => frames[Math.floor(part * (frames.length - 1))].toFixed(0);
-console.log(`${steps} steps shown in ${loaded.toFixed(0)} ms; frames in ms: median ${at(0.5)}, 95th percentile ${at(0.95)}, longest ${at(1)}`);
+console.log(`first steps in ${first} ms, all ${steps} in ${all} ms; frames in ms: median ${at(0.5)}, 95th percentile ${at(0.95)}, longest ${at(1)}`);
 await browser.close();

@@ -48,7 +48,7 @@ func (r *Reader) Export(w io.Writer, q Query) (n int64, err error) {
 		if err != nil {
 			return err
 		}
-		var s signedRecords
+		var s bundler
 		if err := s.load(r.conn, head); err != nil {
 			return err
 		}
@@ -76,20 +76,37 @@ func (r *Reader) Export(w io.Writer, q Query) (n int64, err error) {
 	return n, errors.Join(err, out.Flush())
 }
 
+// A bundler proves records in order.
+type bundler struct {
+	signedRecords
+	proof  tlog.RecordProof
+	proved int64 // the position whose proof that is
+}
+
+// prove returns the proof of r, which is valid until the next call. Within a whole group, only its lowest hashes differ.
+func (s *bundler) prove(pos int64, r record, head tlog.Tree) (_ tlog.RecordProof, err error) {
+	if n := pos / groupSize; s.proof != nil && n == s.proved/groupSize && n < head.N/groupSize {
+		for level := 0; level < storedLevel && err == nil; level++ {
+			s.proof[level], err = s.hash(level, pos>>level^1)
+		}
+	} else if s.proof, err = tlog.ProveRecord(head.N, pos, s); err == nil && tlog.CheckRecord(s.proof, head.N, head.Hash, pos, r.leaf()) != nil {
+		err = damaged(pos, "a hash above it was changed")
+	}
+	s.proved = pos
+	return s.proof, err
+}
+
 // appendBundled writes the line by hand, since the record's JSON must stay byte for byte as it was hashed.
-func (s *signedRecords) appendBundled(b []byte, pos int64, head tlog.Tree) ([]byte, error) {
+func (s *bundler) appendBundled(b []byte, pos int64, head tlog.Tree) ([]byte, error) {
 	r, err := s.at(pos)
 	if err != nil {
 		return nil, err
 	} else if r.header.erased || r.body.erased {
 		return nil, damaged(pos, "the index lists it, but it holds no event")
 	}
-	proof, err := tlog.ProveRecord(head.N, pos, s)
+	proof, err := s.prove(pos, r, head)
 	if err != nil {
 		return nil, err
-	}
-	if tlog.CheckRecord(proof, head.N, head.Hash, pos, r.leaf()) != nil {
-		return nil, damaged(pos, "a hash above it was changed")
 	}
 	quoted := func(data []byte) { b = append(base64.StdEncoding.AppendEncode(append(b, '"'), data), '"') }
 	b = fmt.Appendf(b, `{"sequence":%d,"header":%s,"header_salt":`, pos+1, r.header.json())

@@ -184,7 +184,7 @@ func (r *Recorder) afterPass(s *syncer, through event.Time, own bool) error {
 	return r.checkDrift(&s.drift, through)
 }
 
-// release gives back the memory that an import took.
+// release gives back the memory that an import or a busy spell took.
 func (r *Recorder) release() {
 	_ = r.withWriter((*ledger.Writer).Release) // which drops the correlator's cache too; a failure only costs memory
 	debug.FreeOSMemory()

@@ -11,21 +11,28 @@ const (
 	// After a pass that found nothing, the next waits this many times as long as it took, unless a live event comes.
 	idleFactor   = 500
 	maxIdlePause = time.Minute
+	releaseEvery = time.Minute // at most, while nothing is recorded
 	lastPassTime = 2 * time.Second
 )
 
 // follow imports the gateway's history, and then what it goes on storing, until ctx ends.
 func (r *Recorder) follow(ctx context.Context) {
 	logged := map[string]bool{}
-	for ctx.Err() == nil {
+	var released time.Time
+	for latest := r.latestGroup(); ctx.Err() == nil; {
 		start := time.Now()
 		report, _, err := r.sync(ctx, r.Gateway, func(SyncReport) {})
 		if ctx.Err() == nil {
 			logged = r.logFailures(report, err, logged)
 		}
-		pause, latest := followInterval, r.latestGroup()
+		pause, before := followInterval, latest
+		latest = r.latestGroup()
 		if report.Bytes == 0 {
 			pause = min(idleFactor*time.Since(start), maxIdlePause)
+		}
+		if latest == before && time.Since(released) > releaseEvery {
+			r.release()
+			released = time.Now()
 		}
 		for due := time.Now().Add(pause); sleep(ctx, followInterval) == nil; {
 			if !time.Now().Before(due) || r.latestGroup() != latest {

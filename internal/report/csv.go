@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -76,6 +77,8 @@ func (c csvCell) String() string {
 		return optional(value, func(n int64) string { return strconv.FormatInt(n, 10) })
 	case *float64:
 		return optional(value, func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) })
+	case string:
+		return SpreadsheetText(value)
 	default:
 		return SpreadsheetText(fmt.Sprint(value))
 	}
@@ -92,7 +95,7 @@ func optional[T any](n *T, format func(T) string) string {
 func SpreadsheetText(text string) string {
 	pieces := strings.Split(event.SafeText(text), ";")
 	for i, piece := range pieces {
-		if strings.IndexAny(strings.TrimLeft(piece, " \""), "=+-@＝＋－＠") == 0 {
+		if first, _ := utf8.DecodeRuneInString(strings.TrimLeft(piece, " \"")); strings.ContainsRune("=+-@＝＋－＠", first) {
 			pieces[i] = "'" + piece
 		}
 	}
