@@ -145,6 +145,7 @@ func testSameAnswers(t *testing.T, f *testFleet) {
 		gjson.GetBytes(askDashboard(t, remote, "events?limit=9&before="+next), "items").Raw)
 	for _, path := range []string{
 		"event?id=" + id, "timeline?id=" + pick(session), "sessions", "choices", "choices?search=exec", "export?format=csv&tool=exec",
+		"tally?by=person&stack=true&until=2026-10-01&tz=Asia/Kathmandu", "tally?by=agent&stack=true&since=2026-09-01T00:07:00Z&until=2026-09-16",
 		"tally?by=person,channel,chat,agent,trigger,job,model,session&until=2030-01-01", "tally?by=model&measure=cost&stack=true&grain=day&since=2026-09-01&until=2026-09-30",
 	} {
 		ask := func(link string) string {

@@ -32,7 +32,7 @@ func benchLedger(b *testing.B, events int64) (*host, string) {
 		events = n
 	}
 	h := newHost(b)
-	h.load(history.Options{Seed: 7, Bytes: events * 520})
+	h.load(history.Options{Seed: 7, Bytes: events * 490})
 	if os.Getenv("CLAWTRAIL_CONTENT") == string(event.Redacted) {
 		return h, "content = 'redacted'\n"
 	}
@@ -62,7 +62,7 @@ func (h *host) catchUp(settings string) (took, cpu time.Duration) {
 // BenchmarkFleetSink sets the sink beside a plain bulk load: the sink's own requests, kept in memory
 // uncompressed, and posted one after another to empty indices. They take turns, after a round of warming up.
 func BenchmarkFleetSink(b *testing.B) {
-	h, content := benchLedger(b, 150_000)
+	h, content := benchLedger(b, 100_000)
 	c := startCluster(b, 1, "2g")
 	f := c.fleet(b, "")
 	node, err := url.Parse(c.urls[0])

@@ -16,8 +16,8 @@ test("the overview sums all gateways, and leads to the quiet one's activity", as
   assert.match(rows[0], /^\s*south.*quiet.*3 hours ago.*Metadata/s);
   await page.locator("tbody a").first().click();
   await settled(page);
-  const places = await page.locator(".row .where").allInnerTexts();
-  assert.ok(places.length > 10 && places.every((place) => place.startsWith("south")), places.join());
+  const places = await page.locator(".row .gateway").allInnerTexts();
+  assert.ok(places.length > 10 && places.every((place) => place === "south"), places.join());
   assert.deepEqual(page.faults, []);
 });
 

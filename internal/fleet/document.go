@@ -42,7 +42,7 @@ type place struct {
 type listing struct {
 	place
 
-	Scope   string           `json:"scope"`  // a ledger.Scope, in JSON
+	Scope   string           `json:"scope"`  // a ledger.Scope without its session, in JSON
 	Totals  map[string]int64 `json:"totals"` // those of a ledger.Totals that are not zero
 	Sources uint8            `json:"sources"`
 	Short   []string         `json:"short"`
@@ -60,6 +60,7 @@ var compact = json.JoinOptions(event.Lenient, json.OmitZeroStructFields(true))
 func newDocument(e *event.Event, at place) (*document, error) {
 	slice := ledger.SliceOf(e)
 	s := slice.Scope
+	s.Session, s.SessionKey = "", ""
 	scope, err := json.Marshal(s, compact)
 	d := &document{Event: *e, Index: listing{
 		place: at, Scope: string(scope), Totals: map[string]int64{}, Sources: uint8(e.Evidence.Sources),

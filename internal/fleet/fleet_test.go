@@ -93,7 +93,13 @@ func TestAPartialAnswerIsAnError(t *testing.T) {
 		`{"status":"ok"}`: "not that of OpenSearch",
 		`<html>`:          "not that of OpenSearch",
 	} {
-		r := standIn(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) }).Reader(t.Context())
+		r := standIn(t, func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "point_in_time") {
+				fmt.Fprint(w, `{"pit_id":"a"}`)
+			} else {
+				fmt.Fprint(w, answer)
+			}
+		}).Reader(t.Context())
 		errs := make([]error, 9)
 		for _, errs[0] = range r.Events(ledger.Query{}) { //nolint:revive // the last error is kept
 		}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,8 @@ func ask[H, A any](ctx context.Context, c *Cluster, path string, request object)
 	case a.TimedOut:
 		return a, errors.New("the cluster gave up before it had the whole answer")
 	case a.Shards.Total == 0:
-		return a, fmt.Errorf("%w %s", errNoIndex, strings.Split(path, "/")[0])
+		indices := path[:max(0, strings.Index(path, "/"))]
+		return a, fmt.Errorf("%w %s", errNoIndex, cmp.Or(indices, c.index("*")))
 	}
 	return a, a.Shards.check()
 }

@@ -36,6 +36,18 @@ type Query struct {
 	Newest bool   // newest first
 	After  Cursor // resume behind this event
 	Limit  int    // zero means all
+
+	Needs *Needs // for Totals; nil means all that a Slice can tell
+}
+
+// Needs says what the caller of Totals tells apart. A fleet adds up the rest itself, and
+// gives each such slice the start of its latest quarter. A ledger has its slices ready.
+type Needs struct {
+	Sessions  bool
+	OnlyUsage bool // model calls, remainders and compactions
+	// Edges returns the times that no slice may lie across, given the starts of the first
+	// quarter, which stays by itself, and the last. Nil means none.
+	Edges func(first, last event.Time) []event.Time
 }
 
 // Cursor is an event's place in the order of time.

@@ -100,7 +100,7 @@ func (v *View) Values(filter string) (values []string, err error) {
 		return nil, nil
 	}
 	seen := map[*ledger.Scope]bool{}
-	err = v.Totals(ledger.Query{}, func(s *ledger.Slice) {
+	err = v.Totals(ledger.Query{Needs: &ledger.Needs{Sessions: filter == "session"}}, func(s *ledger.Slice) {
 		if !seen[s.Scope] && (isSomebody(s.Scope.Sender) || filter != "person" && filter != "sender") {
 			seen[s.Scope], values = true, append(values, v.valueOf(s, filter))
 			if filter == "session" {

@@ -59,6 +59,14 @@ func (v *View) histogram(first, last event.Time, finest string) (h Histogram) {
 	return h
 }
 
+// midnights returns the start of each day behind that of first, up to last.
+func (v *View) midnights(first, last event.Time) (edges []event.Time) {
+	for edge := max(first, earliest); edge <= min(last, latest); edges = append(edges, edge) {
+		edge = event.At(bucket(v.Local(max(first, earliest)), "day", len(edges)+1))
+	}
+	return edges
+}
+
 // bucket returns the start of the nth bucket behind the one that holds t.
 func bucket(t time.Time, grain string, n int) time.Time {
 	year, month, day := t.Date()

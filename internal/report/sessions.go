@@ -35,6 +35,7 @@ type Session struct {
 // zero, the latest last. It also returns how many there are in all.
 func (v *View) Sessions(q ledger.Query, n int) (sessions []*Session, total int, err error) {
 	byID := map[string]*Session{}
+	q.Needs = &ledger.Needs{Sessions: true}
 	err = v.Totals(q, func(slice *ledger.Slice) {
 		id := slice.Scope.Session
 		if id == "" {

@@ -113,6 +113,13 @@ func (v *View) Tally(q ledger.Query, o TallyOptions) (*Tally, error) {
 	var scopes []*scopeTally
 	byScope := map[*ledger.Scope]*scopeTally{}
 	first, last := event.At(v.Now), event.At(v.Now)
+	frame := func(first, last event.Time) Histogram {
+		if first, last = min(first, event.At(v.Now)), max(last, event.At(v.Now)); q.Until != 0 {
+			first, last = min(first, q.Until-1), q.Until-1
+		}
+		return v.histogram(cmp.Or(q.Since, first), last, o.Grain)
+	}
+	q.Needs = &ledger.Needs{Sessions: slices.Contains(o.By, "session"), Edges: func(first, last event.Time) []event.Time { return frame(first, last).Edges }}
 	err := v.Totals(q, func(s *ledger.Slice) {
 		sum := byScope[s.Scope]
 		if sum == nil {
@@ -135,10 +142,7 @@ func (v *View) Tally(q ledger.Query, o TallyOptions) (*Tally, error) {
 		t.By[dimension] = v.rank(scopes, dimension, o)
 	}
 
-	if q.Until != 0 {
-		first, last = min(first, q.Until-1), q.Until-1
-	}
-	t.Histogram = v.histogram(cmp.Or(q.Since, first), last, o.Grain)
+	t.Histogram = frame(first, last)
 	var stacked []*Share
 	if o.Stack && len(o.By) > 0 {
 		ranking := t.By[o.By[0]]

@@ -120,6 +120,7 @@ func (v *View) Timeline(s Subject, q ledger.Query, d Detail, use func(Step) erro
 			}
 			return nil
 		})
+		q.Needs = &ledger.Needs{}
 		return cmp.Or(err, v.Totals(q, func(slice *ledger.Slice) { total.add(slice, v.Prices) }))
 	}
 	return total, walk(s, q, 0)

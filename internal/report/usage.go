@@ -232,6 +232,9 @@ func (v *View) UsageBy(q ledger.Query, by []string) (groups []*Group, total *Usa
 	byKey := map[string]*Group{}
 	values := make([]string, len(by))
 	nameOf := namer(by)
+	if q.Needs = (&ledger.Needs{Sessions: slices.Contains(by, "session"), OnlyUsage: true}); slices.ContainsFunc(by, isPeriod) {
+		q.Needs.Edges = v.midnights
+	}
 	err = v.Totals(q, func(s *ledger.Slice) {
 		if s.Calls+s.Remainders+s.Compactions == 0 {
 			return

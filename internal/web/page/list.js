@@ -11,8 +11,9 @@ const liveInterval = 1500;
 /** @param {Item} item */
 export function row(item) {
   return el("div.row", {}, when(item), sign(item),
-    el("div.what", {}, el("a.open", { href: here({ event: item.id }) }, summary(item)), result(item), marks(item, false)),
-    el("div.asker", {}, who(item)), el("span.where.muted.clip", {}, item.gateway && [recorded(item.gateway), item.where && " · "], recorded(item.where)));
+    el("div.what", {}, el("a.open", { href: here({ event: item.id }) }, summary(item)), result(item), marks(item, false),
+      item.gateway && el("span.badge.plain.gateway", { title: "Gateway" }, el("span.clip", {}, recorded(item.gateway)))),
+    el("div.asker", {}, who(item)), el("span.where.muted.clip", {}, recorded(item.where)));
 }
 
 /**
