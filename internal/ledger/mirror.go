@@ -72,7 +72,7 @@ func Scrubber(dir string, limits Limits) (func(*event.Event) (*event.Event, erro
 	}
 	l := newLimiter(keys.ownKey)
 	l.add(latest, limits)
-	return func(e *event.Event) (*event.Event, error) { return l.scrub(e, 0) }, nil
+	return func(e *event.Event) (*event.Event, error) { return l.scrub(e, latest) }, nil
 }
 
 // PathsOf returns the paths by which a query finds e.
