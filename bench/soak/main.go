@@ -110,7 +110,7 @@ func soak(scratch string) {
 	}
 }
 
-// A gauge is flat if its median in the last quarter is within a tenth and its slack of that in the second. The first is for warming up.
+// A gauge is a figure that is read each second.
 type gauge struct {
 	name   string
 	slack  int64
@@ -118,18 +118,28 @@ type gauge struct {
 	values []int64
 }
 
+func (g *gauge) quarter(i int) (median, highest int64) {
+	values := slices.Sorted(slices.Values(g.values[i*len(g.values)/4 : (i+1)*len(g.values)/4]))
+	return values[len(values)/2], values[len(values)-1]
+}
+
+// flat reports whether the last quarter's median is within a tenth and the slack of the second's. The first is for warming up.
+func (g *gauge) flat() bool {
+	before, _ := g.quarter(1)
+	after, _ := g.quarter(3)
+	return after <= before+before/10+g.slack
+}
+
 // report prints the gauges, and names those that are not flat.
 func report(gauges []*gauge) (faults []string) {
 	fmt.Println("| Median, and highest | First quarter | Second | Third | Last |\n|---|---|---|---|---|")
 	for _, g := range gauges {
-		var medians [4]int64
 		fmt.Print("| ", g.name)
-		for i := range medians {
-			quarter := slices.Sorted(slices.Values(g.values[i*len(g.values)/4 : (i+1)*len(g.values)/4]))
-			medians[i] = quarter[len(quarter)/2]
-			fmt.Printf(" | %d, %d", medians[i], slices.Max(quarter))
+		for i := range 4 {
+			median, highest := g.quarter(i)
+			fmt.Printf(" | %d, %d", median, highest)
 		}
-		if fmt.Println(" |"); medians[3] > medians[1]+medians[1]/10+g.slack {
+		if fmt.Println(" |"); !g.flat() {
 			faults = append(faults, g.name+": it grows")
 		}
 	}

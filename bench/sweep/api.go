@@ -68,6 +68,9 @@ func (s *sweep) forwarding() {
 	at, drains := s.copied(), site.NewDrains()
 	defer drains.Close()
 	for _, kind := range forward.Types() {
+		if leftOut["sink "+kind] != "" {
+			continue
+		}
 		at.Configure(drains.Sink(at, kind, kind))
 		r := at.Serve()
 		records := at.AwaitSink(kind)

@@ -83,7 +83,7 @@ func (s *sweep) keeping() {
 func (s *sweep) fixed() {
 	at := s.blank()
 	s.row("Floor: start a process", s.median(func() site.Cost { return site.Run(site.Command("true")) }))
-	for _, line := range []string{"help", "completion bash", "completion zsh", "completion fish", "completion powershell", "rules list", "rules test", "demo --no-dashboard", "otlp print-config"} {
+	for _, line := range []string{"version", "help", "completion bash", "completion zsh", "completion fish", "completion powershell", "rules list", "rules test", "demo --no-dashboard", "otlp print-config"} {
 		s.command(at, line)
 	}
 	for _, line := range []string{"install", "uninstall", "token create reader", "token list", "token revoke reader"} {

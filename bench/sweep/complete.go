@@ -13,10 +13,15 @@ import (
 	"github.com/clawtrail/clawtrail/internal/web"
 )
 
+const needsFleet = "it needs a fleet's cluster"
+
 // leftOut says why each of these is not timed.
 var leftOut = map[string]string{
 	"command service install":   "it changes the machine's services",
 	"command service uninstall": "it changes the machine's services",
+	"command gateways":          needsFleet,
+	"route GET /api/gateways":   needsFleet,
+	"sink opensearch":           needsFleet,
 	"source recorder":           "it is the recorder's reports on itself",
 }
 

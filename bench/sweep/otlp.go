@@ -71,7 +71,7 @@ func (s *sweep) otlp(at *site.Site) {
 	for _, shape := range []struct {
 		name, pattern    string
 		copies, requests int
-	}{{"as captured", "*.pb", 1, 10_000}, {"of 504 spans", "008-traces.pb", 42, 1000}} {
+	}{{"as captured", "*.pb", 1, int(min(s.events, 10_000))}, {"of 504 spans", "008-traces.pb", 42, int(min(s.events/10, 1000))}} {
 		load := otlpLoad(shape.pattern, shape.copies, shape.requests, &turn)
 		send := func(who string, to *site.Server, endpoint string) site.Cost {
 			defer to.Stop()
