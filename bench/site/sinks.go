@@ -26,13 +26,14 @@ type Drains struct {
 func NewDrains() *Drains {
 	d := &Drains{stream: Must(net.Listen("tcp", "127.0.0.1:0"))}
 	d.web = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, err := io.Copy(io.Discard, r.Body); err != nil {
+		switch _, err := io.Copy(io.Discard, r.Body); {
+		case err != nil:
 			w.WriteHeader(http.StatusBadRequest)
-		} else if strings.HasPrefix(r.URL.Path, "/services/collector") {
+		case strings.HasPrefix(r.URL.Path, "/services/collector"):
 			fmt.Fprint(w, `{"text":"Success","code":0}`)
-		} else if strings.HasPrefix(r.URL.Path, "/v1/") {
+		case strings.HasPrefix(r.URL.Path, "/v1/"):
 			w.Header().Set("Content-Type", "application/x-protobuf")
-		} else {
+		default:
 			w.Header().Set("ETag", `"drained"`)
 		}
 	}))

@@ -75,7 +75,7 @@ func (s *sweep) importing() {
 
 func (s *sweep) peer(env []string, name string, args ...string) *exec.Cmd {
 	cmd := site.Command(name, args...)
-	cmd.Dir, cmd.Env = s.scratch, append(env, "HOME="+s.scratch, "PATH=/usr/bin:/bin")
+	cmd.Dir, cmd.Env = s.scratch, append([]string{"HOME=" + s.scratch, "PATH=/usr/bin:/bin"}, env...)
 	return cmd
 }
 

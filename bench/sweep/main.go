@@ -162,8 +162,8 @@ func (s *sweep) command(at *site.Site, line string, value ...string) site.Cost {
 }
 
 // once is command for one that cannot be repeated.
-func (s *sweep) once(at *site.Site, line string, value ...string) site.Cost {
-	return s.commandRow(line, site.Run(at.Command(site.Fields(fill(line, value))...)))
+func (s *sweep) once(at *site.Site, line string, value ...string) {
+	s.commandRow(line, site.Run(at.Command(site.Fields(fill(line, value))...)))
 }
 
 var placeholder = regexp.MustCompile(`[A-Z]{3,}`)
