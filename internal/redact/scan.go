@@ -2,7 +2,6 @@ package redact
 
 import (
 	"encoding/base64"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -83,10 +82,17 @@ var gate, triggers = indexTriggers()
 
 const gateBits = 18
 
-func gateSlot(three uint32) uint32 { return three << 8 * 0x9E3779B1 >> (32 - gateBits) }
+// gateSlot hashes the low three bytes: the factor's last byte is zero.
+func gateSlot(three uint32) uint32 { return three * 0x3779B100 >> (32 - gateBits) }
 
-func slotAt(s string, i int) uint32 {
-	return gateSlot(uint32(s[i]) | uint32(s[i+1])<<8 | uint32(s[i+2])<<16)
+func threeAt(s string, i int) uint32 { return uint32(s[i]) | uint32(s[i+1])<<8 | uint32(s[i+2])<<16 }
+
+func slotAt(s string, i int) uint32 { return gateSlot(threeAt(s, i)) }
+
+// A stop is a trigger with one spelling of its three bytes.
+type stop struct {
+	three uint32
+	*trigger
 }
 
 func listTriggers() []trigger {
@@ -132,8 +138,8 @@ func listTriggers() []trigger {
 	return list
 }
 
-func indexTriggers() (*[1 << gateBits]uint8, *[256][]*trigger) {
-	index, lists, list := new([1 << gateBits]uint8), new([256][]*trigger), listTriggers()
+func indexTriggers() (*[1 << gateBits]uint8, *[256][]stop) {
+	index, lists, list := new([1 << gateBits]uint8), new([256][]stop), listTriggers()
 	for n := range list {
 		t := &list[n]
 		if t.rule != ruleShape && t.rule != ruleFlag {
@@ -153,9 +159,7 @@ func indexTriggers() (*[1 << gateBits]uint8, *[256][]*trigger) {
 			if *slot == 0 {
 				*slot = uint8(1 + n%255) //nolint:gosec // a few triggers share each list
 			}
-			if !slices.Contains(lists[*slot], t) {
-				lists[*slot] = append(lists[*slot], t)
-			}
+			lists[*slot] = append(lists[*slot], stop{threeAt(string(three), 0), t})
 		}
 	}
 	return index, lists
@@ -205,10 +209,11 @@ func nextGate(text string, i int) int {
 // run scans the text from s.next on.
 func (s *scanner) run() {
 	for i := nextGate(s.text, s.next); i >= 0; i = nextGate(s.text, max(i+1, s.next)) {
-		list := triggers[gate[slotAt(s.text, i)]]
+		three := threeAt(s.text, i)
+		list := triggers[gate[gateSlot(three)]]
 		for j := 0; j < len(list) && s.next <= i; j++ {
-			if t := list[j]; i-t.offset >= s.next && t.standsAt(s.text[i-t.offset:]) {
-				s.try(t, i-t.offset)
+			if t := list[j]; t.three == three && i-t.offset >= s.next && t.standsAt(s.text[i-t.offset:]) {
+				s.try(t.trigger, i-t.offset)
 			}
 		}
 	}
