@@ -43,7 +43,8 @@ func TestTheManualsCommandsAndFlagsExist(t *testing.T) {
 				err = cmd.ParseFlags(rest)
 			}
 			// A sentence can start with the program's name too.
-			isProse := cmd == root && strings.HasPrefix(found[0], "clawtrail") && strings.Count(text[:strings.Index(text, found[0])], "```")%2 == 0
+			before, _, _ := strings.Cut(text, found[0])
+			isProse := cmd == root && strings.HasPrefix(found[0], "clawtrail") && strings.Count(before, "```")%2 == 0
 			if checked++; err != nil && !isProse && !strings.Contains(err.Error(), "needs an argument") && !strings.Contains(err.Error(), "invalid argument") {
 				t.Errorf("%s: clawtrail %s: %v", path, line, err)
 			}

@@ -45,13 +45,14 @@ func (a *app) showCommand() *cobra.Command {
 			}
 			t := timeline{reading: r, full: *full || subject.Kind == "event"}
 			detail, show := min(report.Calls, report.DetailFor(&r.query)), t.step
-			if *versions && subject.Kind != "event" {
+			switch {
+			case *versions && subject.Kind != "event":
 				return usageErrorf("--versions takes an event's id, and %s is a %s", args[0], subject.Kind)
-			} else if *versions {
+			case *versions:
 				detail, show = report.Everything, func(s report.Step) error { return t.versions(s, *asJSON) }
-			} else if *asJSON {
+			case *asJSON:
 				detail, show = report.Everything, func(s report.Step) error { return printJSON(r.out, s.Event) }
-			} else if subject.Kind == "event" {
+			case subject.Kind == "event":
 				show = t.sheet
 			}
 			steps := 0
