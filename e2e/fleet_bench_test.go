@@ -63,7 +63,7 @@ func (h *host) catchUp(settings string) (took, cpu time.Duration) {
 // uncompressed, and posted one after another to empty indices. They take turns, after a round of warming up.
 func BenchmarkFleetSink(b *testing.B) {
 	h, content := benchLedger(b, 100_000)
-	c := startCluster(b, 1, "2g")
+	c := startCluster(b, 1, timedNode)
 	f := c.fleet(b, "")
 	node, err := url.Parse(c.urls[0])
 	must(b, err)
@@ -130,7 +130,7 @@ func (f *testFleet) storedBytes() float64 {
 // BenchmarkFleetQuery times whole commands on a million events, with the node's request cache emptied before each.
 func BenchmarkFleetQuery(b *testing.B) {
 	h, content := benchLedger(b, 1_000_000)
-	c := startCluster(b, 1, "2g")
+	c := startCluster(b, 1, timedNode)
 	f := c.fleet(b, fmt.Sprintf("url = %q\n", c.urls[0]))
 	took, _ := h.catchUp(f.settings + content)
 	size, events := f.storedBytes(), f.do(http.MethodGet, f.name+".events*/_count", "").Get("count").Float()

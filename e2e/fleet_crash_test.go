@@ -18,7 +18,7 @@ import (
 // BenchmarkFleetCrash is a test that is too heavy for CI. Three recorders forward to three nodes. Under
 // load, the node with the primary shard and then a recorder are killed, and both come back.
 func BenchmarkFleetCrash(b *testing.B) {
-	c := startCluster(b, 3, "512m")
+	c := startCluster(b, 3, smallNode)
 	f := c.fleet(b, fmt.Sprintf("url = %q\nother_urls = [%q, %q]\n", c.urls[0], c.urls[1], c.urls[2]))
 	var members []member
 	var recorders []*server

@@ -32,8 +32,14 @@ type cluster struct {
 	urls  []string
 }
 
-// startCluster starts so many nodes, each with a heap of that size, and waits until they have all joined.
-func startCluster(t testing.TB, size int, heap string) *cluster {
+// Java's options for a node. A short life does not repay the optimising compiler.
+const (
+	smallNode = "-Xms512m\n-Xmx512m\n-XX:TieredStopAtLevel=1\n"
+	timedNode = "-Xms2g\n-Xmx2g\n"
+)
+
+// startCluster starts so many nodes, and waits until they have all joined.
+func startCluster(t testing.TB, size int, java string) *cluster {
 	c := &cluster{t: t}
 	if address := os.Getenv("CLAWTRAIL_OPENSEARCH"); address != "" && size == 1 {
 		c.urls = []string{address}
@@ -68,7 +74,7 @@ cluster.routing.allocation.disk.threshold_enabled: false
 `, name, ports[i], ports[size+i], d.dir, strings.Join(peers, ", "), strings.Join(names, ", ")))
 		options, err := os.ReadFile(filepath.Join(d.dir, "jvm.options"))
 		must(t, err)
-		d.write("jvm.options", strings.NewReplacer("logs/", d.dir+"/", "-Xms1g", "-Xms"+heap, "-Xmx1g", "-Xmx"+heap).Replace(string(options)))
+		d.write("jvm.options", strings.NewReplacer("logs/", d.dir+"/", "-Xms1g", "", "-Xmx1g", java).Replace(string(options)))
 		var account *syscall.Credential
 		if os.Getuid() == 0 {
 			account = &syscall.Credential{Uid: nobody, Gid: nobody}

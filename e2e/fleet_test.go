@@ -126,7 +126,7 @@ func (h *host) refuses(status int, words string, args ...string) {
 
 // TestFleet runs against one real node, behind a proxy that wants TLS and a password.
 func TestFleet(t *testing.T) {
-	c := startCluster(t, 1, "512m")
+	c := startCluster(t, 1, smallNode)
 	address, ca := c.guard()
 	settings := fmt.Sprintf("url = %q\nca_file = %q\nuser = 'gateway'\ntoken_file = %q\n", address, ca, newHost(t).write("password", sinkToken+"\n"))
 	for _, part := range []struct {

@@ -71,11 +71,12 @@ func (a *app) verifyCommand() *cobra.Command {
 				}
 			}
 			result, err := reader.Verify(key, append(sent, checkpoint)...)
-			if err != nil && *withFleet {
+			switch {
+			case err != nil && *withFleet:
 				return fmt.Errorf("the ledger does not verify against the fleet's checkpoints: %w%s", err, restoreAdvice(reader))
-			} else if err != nil {
+			case err != nil:
 				return fmt.Errorf("the ledger does not verify: %w", err)
-			} else if *asJSON {
+			case *asJSON:
 				return printJSON(cmd.OutOrStdout(), result)
 			}
 			if printVerified(cmd.OutOrStdout(), result); *withFleet {

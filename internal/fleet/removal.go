@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -53,7 +53,10 @@ func (w *Writer) Flush(ctx context.Context, dir string) error {
 		return nil
 	}
 	// A query sees only what has been refreshed.
-	_, err := w.cluster.call(ctx, http.MethodPost, w.cluster.all(eventsIndex, "_refresh"), nil)
+	answer, err := w.cluster.call(ctx, http.MethodPost, w.cluster.all(eventsIndex, "_refresh"), nil)
+	if failed := gjson.GetBytes(answer, "_shards.failed").Int(); failed > 0 {
+		err = fmt.Errorf("%d shards could not be refreshed", failed)
+	}
 	for _, query := range doomed {
 		if err == nil {
 			err = w.delete(ctx, query)
@@ -93,14 +96,11 @@ func (w *Writer) delete(ctx context.Context, query object) error {
 		} else if stalled {
 			return fmt.Errorf("the cluster did not delete event %s", left.Hits.Hits[0].Source.Info.ID)
 		}
-		text, err := w.cluster.call(ctx, http.MethodPost, path, object{"query": w.own(query), "max_docs": deletesAtOnce})
-		var answer struct {
-			Deleted int `json:"deleted"`
-		}
-		if err = cmp.Or(err, json.Unmarshal(text, &answer, event.Lenient)); err != nil {
+		answer, err := w.cluster.call(ctx, http.MethodPost, path, object{"query": w.own(query), "max_docs": deletesAtOnce})
+		if err != nil {
 			return err
 		}
-		stalled = answer.Deleted == 0
+		stalled = gjson.GetBytes(answer, "deleted").Int() == 0
 	}
 }
 

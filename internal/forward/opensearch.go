@@ -19,7 +19,7 @@ import (
 
 const openSearch = "opensearch"
 
-var indexPrefix = regexp.MustCompile(`^([a-z0-9][a-z0-9_-]{0,99})?$`)
+var indexPrefix = regexp.MustCompile(`^([a-z0-9][a-z0-9_-]*)?$`)
 
 // Fleet says where --fleet reads. Its settings are as for a sink.
 type Fleet struct {

@@ -103,9 +103,10 @@ func (v *View) Values(filter string) (values []string, err error) {
 	err = v.Totals(ledger.Query{Needs: &ledger.Needs{Sessions: filter == "session"}}, func(s *ledger.Slice) {
 		if !seen[s.Scope] && (isSomebody(s.Scope.Sender) || filter != "person" && filter != "sender") {
 			seen[s.Scope], values = true, append(values, v.valueOf(s, filter))
-			if filter == "session" {
+			switch filter {
+			case "session":
 				values = append(values, s.Scope.SessionKey)
-			} else if filter == "gateway" {
+			case "gateway":
 				values = append(values, s.Scope.Gateway.Name)
 			}
 		}

@@ -103,12 +103,13 @@ type contender struct {
 func (v *View) Tally(q ledger.Query, o TallyOptions) (*Tally, error) {
 	if i := slices.IndexFunc(o.By, isPeriod); i >= 0 {
 		return nil, badInput("%s is a grain of the histogram, not a dimension to rank", o.By[i])
-	} else if slices.Contains(o.By, "gateway") && !v.Fleet {
-		return nil, errNoFleet
 	} else if !slices.Contains(Measures, o.Measure) {
 		return nil, badInput("unknown measure %q: choose from %s", o.Measure, strings.Join(Measures, ", "))
 	} else if !slices.Contains(Grains, o.Grain) {
 		return nil, badInput("unknown grain %q: choose from %s", o.Grain, strings.Join(Grains, ", "))
+	}
+	if slices.Contains(o.By, "gateway") && !v.Fleet {
+		return nil, errNoFleet
 	}
 	var scopes []*scopeTally
 	byScope := map[*ledger.Scope]*scopeTally{}
