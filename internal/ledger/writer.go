@@ -136,7 +136,8 @@ func (w *Writer) connect() (err error) {
 
 func (w *Writer) configure(create bool) error {
 	pragmas := []string{"auto_vacuum = INCREMENTAL", "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON",
-		"temp_store = MEMORY", "cache_size = -8000", "wal_autocheckpoint = 4000", "journal_size_limit = 33554432"}
+		"temp_store = MEMORY", "cache_size = -8000", "wal_autocheckpoint = 4000",
+		"journal_size_limit = 20971520"} // a little over those pages, so that the log shrinks again after a long reader
 	if !create {
 		pragmas = pragmas[1:] // it is saved in the file
 	}
