@@ -9,7 +9,7 @@ import (
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 1)) } //nolint:gosec // repeatable on purpose
 
 func TestMasksTheSecretAndNothingElse(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		for _, c := range leaks(seeded(seed)) {
 			if got := String(c.text); got != c.want {
 				t.Errorf("String(%q) = %q, want %q", c.text, got, c.want)

@@ -42,6 +42,9 @@ New-LocalUser bob -Password §
 nmcli dev wifi connect home password §
 nmcli con modify home wifi-sec.psk §
 wpa_passphrase home §
+networksetup -setairportnetwork en0 home §
+new NetworkCredential("bob", "§")
+netsh wlan set hostednetwork ssid=home key=§
 iwctl --passphrase § station wlan0 connect home
 security unlock-keychain -p § login.keychain
 security add-internet-password -a bob -s a.example -w §

@@ -32,6 +32,7 @@ dscl . -passwd _ … §
 networksetup -setairportnetwork _ _ §
 nmcli d|dev|device wifi connect|hotspot _ password §
 nmcli c|con|connection add|mod|modify _ *.psk §
+netsh wlan set hostednetwork key=§
 wpa_passphrase _ §
 snmp-server community §
 mkpasswd|x11vnc §
@@ -202,12 +203,14 @@ func startsLine(t string, i int) bool {
 	return followsLead(t, i) || oneOf(at(t, end-1), `$>"'`) || isEscapedSpace(t, end-2) || hasSuffixFold(t[:end], " /c", " --")
 }
 
-// settings masks the value of each NAME=value from the nth word on, or of each that is given to flag.
+// settings masks the value of each NAME=value from the nth word on, or of each that is given to flag or named so.
 func (s *scanner) settings(a *arguments, n int, flag string) {
 	for ; n < a.count; n++ {
 		start := a.words[n].start
 		if flag != "" && strings.HasPrefix(s.text[start:], flag+"=") {
-			start += len(flag) + 1
+			if flag[0] == '-' {
+				start += len(flag) + 1
+			}
 		} else if flag != "" && (n == 0 || a.word(n-1) != flag) || flag == "" && s.text[start] == '-' {
 			continue
 		}
