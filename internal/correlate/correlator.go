@@ -35,8 +35,8 @@ type Correlator struct {
 	KeepPaths bool
 
 	store  Store
-	cached map[string]any // used since the last Forget
-	older  map[string]any // used before it
+	cached map[string]any  // used since the last Forget
+	older  map[string]any  // used before it
 	dirty  map[string]bool // false marks a deletion
 	events []*event.Event
 	byID   map[event.ID]int
