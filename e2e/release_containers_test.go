@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/clawtrail/clawtrail/e2e/truth"
+	"github.com/clawtrail/clawtrail/internal/event"
 )
 
 // A container stands in for Docker's. It has a service's user, variables and mounts, in mount, process and network
@@ -94,42 +95,50 @@ func TestReleaseComposeRecipes(t *testing.T) {
 			m := newMachine(t, modernOpenClaw, tool(t, "docker-compose"))
 			m.overlay("/etc")
 			must(t, os.WriteFile("/etc/passwd", []byte("root:x:0:0::/:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n"), 0o644))
-			m.expect("root", 0, "", "/bin/sh", "-ec", `mkdir -p $0/clawtrail; cd $0; install -d -o 1000 -g 1000 state out
+			m.expect("root", 0, "", "/bin/sh", "-ec", `mkdir -p $0/clawtrail; cd $0; install -d -o 1000 -g 1000 state out workspace
 				tar -xzf $1 -C clawtrail; cp clawtrail/examples/clawtrail.toml .`, project, archive)
 			services := compose(t, project, project+"/clawtrail/examples/compose."+recipe+".yaml")
 
-			for range 2 { // as at each "up"
-				installer := services["clawtrail-install"]
-				if said := output(t, newContainer(t, installer, installer.Entrypoint...).Cmd); !strings.Contains(said, "enabled to true") {
-					t.Errorf("the recipe enables the plugin, or does not say how to:\n%s", said)
-				}
-			}
-			rigged := services["openclaw-gateway"]
-			rigged.Volumes = append(rigged.Volumes, volume{Source: project + "/out", Target: "/home/node/out"})
-			gateway := newContainer(t, rigged, m.rig("/home/node", upgradeSteps)...)
-			recorder := gateway
-			if service := services[holder]; holder != "openclaw-gateway" {
-				recorder = newContainer(t, service, service.Entrypoint...)
-				must(t, recorder.Start())
-				defer func() { must(t, cmp.Or(recorder.Process.Signal(syscall.SIGTERM), recorder.Wait())) }()
-			}
-			account := truth.Load(t, drive(t, gateway.Cmd, project, func(pause string) {
-				if pause != "end" {
-					return
-				}
-				if said := output(t, recorder.exec("clawtrail", "status")); !regexp.MustCompile(`gateway +ok +recording`).MatchString(said) {
-					t.Errorf("status:\n%s", said)
-				}
-				output(t, gateway.exec("clawtrail", "status"))
-				recorder.checkDashboard()
-				reached := gateway.exec("clawtrail", "events", "--home", "/var/lib/clawtrail").Run() == nil
-				if reached != (recipe == "child") {
-					t.Errorf("the gateway reads the ledger: %t", reached)
-				}
-			}))
-			// As docker compose run does, once the gateway has stopped.
-			output(t, newContainer(t, services[holder], "clawtrail", "verify").Cmd)
-			checkWhole(t, account, output(t, newContainer(t, services[holder], "clawtrail", "events", "--json").Cmd))
+			up(m, services, holder, upgradeSteps)
+			up(m, services, holder, "exec-nonzero") // new containers on the same volumes
 		})
 	}
+}
+
+// up starts the services in their order, plays steps, stops them, and checks what holder's recorder has of that.
+func up(m machine, services map[string]composed, holder, steps string) {
+	t, began, child := m.t, event.Now(), holder == "openclaw-gateway"
+	installer := services["clawtrail-install"]
+	said := output(t, newContainer(t, installer, installer.Entrypoint...).Cmd)
+	if strings.Contains(said, "Installed the plugin") != strings.Contains(said, "enabled to true") {
+		t.Errorf("a first installation should leave the plugin disabled, and a later one as it is:\n%s", said)
+	}
+
+	rigged := services["openclaw-gateway"]
+	for _, dir := range []string{"/out", "/workspace"} {
+		rigged.Volumes = append(rigged.Volumes, volume{Source: project + dir, Target: "/home/node" + dir})
+	}
+	gateway := newContainer(t, rigged, m.rig("/home/node", steps)...)
+	recorder := gateway
+	if service := services[holder]; !child {
+		recorder = newContainer(t, service, service.Entrypoint...)
+		must(t, recorder.Start())
+		defer func() { must(t, cmp.Or(recorder.Process.Signal(syscall.SIGTERM), recorder.Wait())) }()
+	}
+	account := truth.Load(t, drive(t, gateway.Cmd, project, func(pause string) {
+		if pause != "end" {
+			return
+		}
+		if said := output(t, recorder.exec("clawtrail", "status")); !regexp.MustCompile(`gateway +ok +recording`).MatchString(said) {
+			t.Errorf("status:\n%s", said)
+		}
+		output(t, gateway.exec("clawtrail", "status"))
+		recorder.checkDashboard()
+		if reached := gateway.exec("clawtrail", "events", "--home", "/var/lib/clawtrail").Run() == nil; reached != child {
+			t.Errorf("the gateway reads the ledger: %t", reached)
+		}
+	}))
+	// As docker compose run does.
+	output(t, newContainer(t, services[holder], "clawtrail", "verify").Cmd)
+	checkWhole(t, account, output(t, newContainer(t, services[holder], "clawtrail", "events", "--json", "--since", began.String()).Cmd))
 }
