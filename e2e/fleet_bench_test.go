@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -59,16 +60,15 @@ func (h *host) catchUp(settings string) (took, cpu time.Duration) {
 	return took, recorder.ProcessState.UserTime() + recorder.ProcessState.SystemTime()
 }
 
-// BenchmarkFleetSink sets the sink beside a plain bulk load: the sink's own requests, kept in memory
-// uncompressed, and posted one after another to empty indices. They take turns, after a round of warming up.
+// BenchmarkFleetSink sets the sink beside a plain bulk load: the sink's own requests, kept in memory and
+// posted one after another to empty indices, both uncompressed and as they were. They take turns, after a round of warming up.
 func BenchmarkFleetSink(b *testing.B) {
 	h, content := benchLedger(b, 100_000)
 	c := startCluster(b, 1, timedNode)
 	f := c.fleet(b, "")
 	node, err := url.Parse(c.urls[0])
 	must(b, err)
-	var bodies [][]byte
-	var wire, plain int
+	bodies := map[string][][]byte{} // by their encoding
 	proxy := httputil.NewSingleHostReverseProxy(node)
 	tap := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/_bulk" {
@@ -76,7 +76,7 @@ func BenchmarkFleetSink(b *testing.B) {
 			r.Body = io.NopCloser(bytes.NewReader(packed))
 			if unzipped, err := gzip.NewReader(bytes.NewReader(packed)); err == nil {
 				body, _ := io.ReadAll(unzipped)
-				bodies, wire, plain = append(bodies, body), wire+len(packed), plain+len(body)
+				bodies["identity"], bodies["gzip"] = append(bodies["identity"], body), append(bodies["gzip"], packed)
 			}
 		}
 		proxy.ServeHTTP(w, r)
@@ -88,29 +88,48 @@ func BenchmarkFleetSink(b *testing.B) {
 		return f.do(http.MethodGet, f.name+".events*/_count", "").Get("count").Float()
 	}
 	events := count()
-	var sinkTime, plainTime, sinkCPU time.Duration
-	for b.Loop() {
-		f.do(http.MethodDelete, f.name+".*", "")
+	load := func(encoding string) time.Duration {
 		started := time.Now()
-		for _, body := range bodies {
-			f.do(http.MethodPost, "_bulk?filter_path=errors", string(body))
+		for _, body := range bodies[encoding] {
+			req, err := http.NewRequest(http.MethodPost, c.urls[0]+"/_bulk?filter_path=errors", bytes.NewReader(body))
+			must(b, err)
+			req.Header = http.Header{"Content-Type": {"application/x-ndjson"}, "Content-Encoding": {encoding}}
+			resp, err := http.DefaultClient.Do(req)
+			must(b, err)
+			_, _ = io.Copy(io.Discard, resp.Body) // the count tells
+			resp.Body.Close()
 		}
-		loaded := time.Since(started)
-		if n := count(); n != events {
-			b.Fatalf("the plain load left %v events of %v", n, events)
-		}
-		f.do(http.MethodDelete, f.name+".*", "")
-		took, cpu := h.catchUp(fmt.Sprintf("url = %q\n%s%s", c.urls[0], f.settings, content))
-		b.Logf("plain %.0f events/s, sink %.0f", events/loaded.Seconds(), events/took.Seconds())
-		plainTime, sinkTime, sinkCPU = plainTime+loaded, sinkTime+took, sinkCPU+cpu
+		return time.Since(started)
 	}
-	all := events * float64(b.N)
+	var sinkCPU time.Duration
+	ways := []func() time.Duration{
+		func() time.Duration { return load("identity") },
+		func() time.Duration { return load("gzip") },
+		func() time.Duration {
+			took, cpu := h.catchUp(fmt.Sprintf("url = %q\n%s%s", c.urls[0], f.settings, content))
+			sinkCPU += cpu
+			return took
+		},
+	}
+	rates := make([][]float64, len(ways))
+	for b.Loop() {
+		for i, way := range ways {
+			f.do(http.MethodDelete, f.name+".*", "")
+			rates[i] = append(rates[i], math.Round(events/way().Seconds()))
+			if n := count(); n < events {
+				b.Fatalf("the fleet has %v events of %v", n, events)
+			}
+		}
+	}
+	for i, name := range []string{"plain", "gzip", "sink"} {
+		b.Log(name, rates[i])
+		slices.Sort(rates[i])
+		b.ReportMetric(rates[i][b.N/2], name+"-events/s")
+	}
 	b.ReportMetric(events, "events")
-	b.ReportMetric(all/plainTime.Seconds(), "plain-events/s")
-	b.ReportMetric(all/sinkTime.Seconds(), "sink-events/s")
-	b.ReportMetric(float64(sinkCPU.Microseconds())/all, "sink-cpu-µs/event")
-	b.ReportMetric(float64(plain)/events, "json-B/event")
-	b.ReportMetric(float64(wire)/events, "wire-B/event")
+	b.ReportMetric(float64(sinkCPU.Microseconds())/events/float64(b.N), "sink-cpu-µs/event")
+	b.ReportMetric(float64(len(slices.Concat(bodies["identity"]...)))/events, "json-B/event")
+	b.ReportMetric(float64(len(slices.Concat(bodies["gzip"]...)))/events, "wire-B/event")
 	b.ReportMetric(f.storedBytes()/events, "disk-B/event")
 }
 

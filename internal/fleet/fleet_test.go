@@ -74,11 +74,11 @@ func TestOnlyTheBusyItemsGoAgain(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	refused, err := w.Send(t.Context(), encodings)
+	refused, err := w.Send(t.Context(), Pack(encodings))
 	if got := fmt.Sprint(sent); err != nil || got != "[[1 2 2 3 4] [2]]" || len(refused) != 1 || refused[3] == nil {
 		t.Errorf("sent %s; refused %v, %v", got, refused, err)
 	}
-	if refused, err = w.Send(t.Context(), encodings[:1]); err == nil || !strings.Contains(err.Error(), "too many shards") {
+	if refused, err = w.Send(t.Context(), Pack(encodings[:1])); err == nil || !strings.Contains(err.Error(), "too many shards") {
 		t.Errorf("the cluster's fault was put down to an event: %v, %v", refused, err)
 	}
 }

@@ -40,7 +40,7 @@ func (w *Writer) Heed(h *ledger.Header) {
 // Those of records that the ledger lost in a restore stay, until a pruning or an erasure covers them.
 func (w *Writer) Flush(ctx context.Context, dir string) error {
 	owed, lost := w.owed, w.epochs.lost()
-	w.owed, w.zipper = removal{}, nil // a megabyte, which an idle sink does not need
+	w.owed = removal{}
 	var doomed []object
 	for spans := range slices.Chunk(join(owed.spans), spansAtOnce) {
 		doomed = append(doomed, anyOf(spans, span.query))
@@ -134,7 +134,7 @@ func (w *Writer) scrub(ctx context.Context, dir string, limits ledger.Limits, qu
 		if len(encodings) == 0 {
 			continue
 		}
-		refused, err := w.bulk(ctx, encodings)
+		refused, err := w.bulk(ctx, Pack(encodings))
 		for _, fault := range refused {
 			return fmt.Errorf("the cluster did not take an erased event: %s", fault.Type)
 		}

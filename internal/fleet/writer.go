@@ -2,25 +2,12 @@ package fleet
 
 import (
 	"bytes"
-	"context"
-	"fmt"
-	"net/http"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/gzip"
-	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
-)
-
-// Items for which the cluster is too busy go again this often, after a pause that doubles.
-const (
-	busyRetries = 5
-	busyPause   = 100 * time.Millisecond
 )
 
 // Writer keeps one gateway's part of a fleet. The methods that encode may run beside the others.
@@ -31,7 +18,6 @@ type Writer struct {
 	epochs  epochs
 
 	installed bool
-	zipper    *gzip.Writer
 	owed      removal
 }
 
@@ -108,116 +94,4 @@ func (w *Writer) AppendCheckpoint(b []byte, e *event.Event, size int64, note str
 	return appendLines(b,
 		operation{Index: target{Index: w.cluster.monthly(checkpointsIndex, e.Time), ID: id, Routing: w.key()}}, word,
 		operation{Index: target{Index: w.cluster.index(gatewaysIndex), ID: w.key()}}, word)
-}
-
-// Send delivers encodings, and returns by their index those that the cluster will never take. After an error all must come again.
-func (w *Writer) Send(ctx context.Context, encodings [][]byte) (refused map[int]*AnswerError, err error) {
-	if !w.installed {
-		if err := w.cluster.install(ctx); err != nil {
-			return nil, w.cluster.explain(err)
-		}
-		w.installed = true
-	}
-	if refused, err = w.bulk(ctx, encodings); err != nil {
-		return nil, w.cluster.explain(err)
-	}
-	return refused, nil
-}
-
-// A pending operation is its line, followed by its document's if it has one.
-type pending struct {
-	encoding int
-	lines    []byte
-}
-
-func split(encodings [][]byte) (operations []pending) {
-	for i, rest := range encodings {
-		for len(rest) > 0 {
-			end := bytes.IndexByte(rest, '\n') + 1
-			if !bytes.HasPrefix(rest, []byte(`{"delete"`)) {
-				end += bytes.IndexByte(rest[end:], '\n') + 1
-			}
-			operations, rest = append(operations, pending{i, rest[:end]}), rest[end:]
-		}
-	}
-	return operations
-}
-
-func (w *Writer) bulk(ctx context.Context, encodings [][]byte) (map[int]*AnswerError, error) {
-	refused := map[int]*AnswerError{}
-	for try, operations := 0, split(encodings); ; try++ {
-		faults, err := w.post(ctx, operations)
-		if err != nil {
-			return nil, err
-		}
-		var again []pending
-		for i, fault := range faults {
-			switch {
-			case fault == nil, fault.Status == http.StatusConflict: // a later version is there
-			case fault.blamesDocument():
-				refused[operations[i].encoding] = fault
-			case fault.Status == http.StatusTooManyRequests && try < busyRetries:
-				again = append(again, operations[i])
-			default:
-				return nil, &itemError{fault}
-			}
-		}
-		if operations = again; len(again) == 0 {
-			return refused, nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(busyPause << try):
-		}
-	}
-}
-
-// blamesDocument tells a document's fault from the cluster's, such as a closed index, which has the same status.
-func (e *AnswerError) blamesDocument() bool {
-	return e.Type == "mapper_parsing_exception" || e.Type == "illegal_argument_exception" && strings.HasPrefix(e.Reason, "bytes can be at most")
-}
-
-// An itemError is the failure of an item that was not to blame for it.
-type itemError struct{ cause *AnswerError }
-
-func (e *itemError) Error() string {
-	return fmt.Sprintf("the cluster did not take an event (status %d): %v", e.cause.Status, e.cause)
-}
-
-// post makes one bulk request. If any operation failed, it returns what became of each.
-func (w *Writer) post(ctx context.Context, operations []pending) (faults []*AnswerError, err error) {
-	var body bytes.Buffer
-	if w.zipper == nil {
-		w.zipper, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
-	}
-	w.zipper.Reset(&body)
-	for _, o := range operations {
-		_, _ = w.zipper.Write(o.lines) // memory takes every write
-	}
-	w.zipper.Close()
-	text, err := w.cluster.send(ctx, http.MethodPost, "_bulk?timeout=30s&filter_path=items.*.status,items.*.error",
-		http.Header{"Content-Type": {"application/x-ndjson"}, "Content-Encoding": {"gzip"}}, body.Bytes())
-	if err != nil {
-		return nil, err
-	}
-	type outcome struct {
-		Status int            `json:"status"`
-		Error  jsontext.Value `json:"error"`
-	}
-	var answer struct {
-		Items []map[string]outcome `json:"items"`
-	}
-	if json.Unmarshal(text, &answer, event.Lenient) != nil || len(answer.Items) != len(operations) {
-		return nil, errNotOpenSearch
-	}
-	faults = make([]*AnswerError, len(operations))
-	for i, item := range answer.Items {
-		for _, o := range item {
-			if o.Error != nil {
-				faults[i] = answerError(o.Status, gjson.ParseBytes(o.Error))
-			}
-		}
-	}
-	return faults, nil
 }

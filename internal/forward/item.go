@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/clawtrail/clawtrail/internal/event"
+	"github.com/clawtrail/clawtrail/internal/fleet"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
@@ -29,7 +30,8 @@ type Item struct {
 
 	// Only for a fleet.
 	standing    ledger.Standing
-	confirmedBy int64 // the later record on whose account it goes again
+	confirmedBy int64       // the later record on whose account it goes again
+	bulk        *fleet.Bulk // of the batch that it starts
 }
 
 // Checkpoint is the ledger's signed word on its first Size records.

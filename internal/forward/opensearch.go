@@ -11,13 +11,18 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/fleet"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
-const openSearch = "opensearch"
+const (
+	openSearch = "opensearch"
+	// What goes again after a crash does a fleet no harm, and each save of the cursor leaves the cluster idle.
+	fleetSaveSoonest = 3 * time.Second
+)
 
 var indexPrefix = regexp.MustCompile(`^([a-z0-9][a-z0-9_-]*)?$`)
 
@@ -145,14 +150,32 @@ func (s *fleetSink) Encode(b []byte, item *Item) ([]byte, error) {
 	return s.writer.AppendEvent(b, item.Event, item.standing, max(item.Sequence, item.confirmedBy))
 }
 
-func (s *fleetSink) Send(ctx context.Context, batch []Message) (rejections []Rejection, err error) {
+func pack(batch []Message) *fleet.Bulk {
 	encodings := make([][]byte, len(batch))
 	for i, m := range batch {
-		if encodings[i] = m.Data; m.confirmedBy == 0 {
+		encodings[i] = m.Data
+	}
+	return fleet.Pack(encodings)
+}
+
+// prepare compresses a fleet's batch while the cluster is busy with the one before it.
+func (f *Forwarder) prepare(batch []Message) {
+	if f.config.Type == openSearch && len(batch) > 1 {
+		batch[0].bulk = pack(batch)
+	}
+}
+
+func (s *fleetSink) Send(ctx context.Context, batch []Message) (rejections []Rejection, err error) {
+	for _, m := range batch {
+		if m.confirmedBy == 0 {
 			s.writer.Heed(&m.Header)
 		}
 	}
-	refused, err := s.writer.Send(ctx, encodings)
+	bulk := batch[0].bulk
+	if batch[0].bulk = nil; bulk == nil { // a half of a batch needs its own
+		bulk = pack(batch)
+	}
+	refused, err := s.writer.Send(ctx, bulk)
 	for _, i := range slices.Sorted(maps.Keys(refused)) {
 		cause := &ServiceError{Status: s.scrub(refused[i].Type), Said: s.scrub(refused[i].Reason), Refused: true}
 		rejections = append(rejections, Rejection{1, batch[i].Sequence, batch[i].Sequence, cause})

@@ -66,6 +66,7 @@ func (f *Forwarder) round(ctx context.Context, last bool) error {
 	go func(from State) {
 		defer close(batches)
 		r.read(from, func(b batch) bool {
+			r.prepare(b.messages)
 			select {
 			case batches <- b:
 				return true
@@ -170,7 +171,10 @@ func (r *round) encode(space []byte, item *Item) (m Message, err error) {
 }
 
 func (r *round) sendAll(ctx context.Context, batches <-chan batch) error {
-	saved := time.Now()
+	saved, soonest := time.Now(), saveSoonest
+	if r.config.Type == openSearch {
+		soonest = fleetSaveSoonest
+	}
 	for b := range batches {
 		r.next.Skipped = b.skipped
 		err := r.send(ctx, b.messages)
@@ -187,7 +191,7 @@ func (r *round) sendAll(ctx context.Context, batches <-chan batch) error {
 			_ = r.settle(ctx) // what went before may be safe, or else goes again
 			return err
 		}
-		if time.Since(saved) > min(max(10*r.settleTime, saveSoonest), saveLatest) {
+		if time.Since(saved) > min(max(10*r.settleTime, soonest), saveLatest) {
 			if err := r.settle(ctx); err != nil {
 				return err
 			}
