@@ -29,7 +29,7 @@ import (
 )
 
 // bytesPerEvent is how much generated history makes an event.
-const bytesPerEvent = 1450
+const bytesPerEvent = 1280
 
 // A sweep is at one size at a time.
 type sweep struct {
