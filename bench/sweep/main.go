@@ -28,8 +28,8 @@ import (
 	"github.com/clawtrail/clawtrail/internal/ledger"
 )
 
-// bytesPerEvent is how much generated history makes an event.
-const bytesPerEvent = 1280
+// bytesPerEvent is how much of a long history makes an event.
+const bytesPerEvent = 1450
 
 // A sweep is at one size at a time.
 type sweep struct {

@@ -38,6 +38,8 @@ type Query struct {
 	Limit  int    // zero means all
 
 	Needs *Needs // for Totals; nil means all that a Slice can tell
+
+	unseen event.Source // seen by none of these
 }
 
 // Needs says what the caller of Totals tells apart. A fleet adds up the rest itself, and
@@ -127,10 +129,10 @@ func (q *Query) scopeFilter() (f filter) {
 	return f
 }
 
-// filtersRows reports whether q asks for more than times and scopes.
+// filtersRows reports whether q asks for more than times, scopes and sources.
 func (q *Query) filtersRows() bool {
 	return len(q.IDs)+len(q.Runs)+len(q.Actions)+len(q.Tools)+len(q.Paths) > 0 ||
-		q.Severity.Rank() > 0 || q.Sources != 0 || q.Search != ""
+		q.Severity.Rank() > 0 || q.Search != ""
 }
 
 // rowFilter turns q, but for its search, into SQL. SQLite has no statistics
@@ -168,6 +170,9 @@ func (q *Query) rowFilter(fewOnPaths, fewInScope bool) (f filter) {
 	}
 	if q.Sources != 0 {
 		f.add(`sources & ?`, int64(q.Sources))
+	}
+	if q.unseen != 0 {
+		f.add(`NOT sources & ?`, int64(q.unseen))
 	}
 	if q.Since != 0 {
 		f.add(`time >= ?`, int64(q.Since))

@@ -283,6 +283,20 @@ func TestQueriesAgreeWithAPlainLoop(t *testing.T) {
 	}
 }
 
+func TestTotalsOfASourceThatSawMostEvents(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(8, 9))
+	events := queryEvents(rng, 500)
+	for _, e := range events[:400] {
+		e.Evidence.Sources = event.Plugin
+	}
+	r := queryLedger(t, rng, events)
+	for range 10 {
+		checkQuery(t, r, events, ledger.Query{Sources: event.Plugin | oneOf(rng, 0, event.OTLP), Agents: someOf(rng, "main"),
+			Since: oneOf(rng, 0, queryTime(rng)), Until: oneOf(rng, 0, queryTime(rng))})
+	}
+}
+
 func TestSearchWithMoreHitsThanAPage(t *testing.T) {
 	t.Parallel()
 	rng := rand.New(rand.NewPCG(5, 7))

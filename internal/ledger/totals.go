@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"strings"
@@ -55,10 +56,12 @@ var addToTotals = func() string {
 }()
 
 // Add adds other to t.
-func (t *Totals) Add(other *Totals) {
+func (t *Totals) Add(other *Totals) { t.addTimes(other, 1) }
+
+func (t *Totals) addTimes(other *Totals, times int64) {
 	from := other.fields()
 	for i, n := range t.fields() {
-		*n += *from[i]
+		*n += times * *from[i]
 	}
 }
 
@@ -140,6 +143,21 @@ func (r *Reader) Totals(q Query, add func(*Slice)) error {
 		if q.filtersRows() || from >= to {
 			return r.tallyRows(q, emit)
 		}
+		var where filter
+		where.add(`quarter >= ? AND quarter < ?`, from, to)
+		where.addScopes(`scope`, inScope)
+		// For sources that saw most events, it is less work to take away the rest.
+		unseen := map[cell]Totals{}
+		if q.Sources != 0 {
+			if most, err := r.sawMost(q.Sources, where); err != nil || !most {
+				return cmp.Or(err, r.tallyRows(q, emit))
+			}
+			rest := q
+			rest.Sources, rest.unseen = 0, q.Sources
+			if err := r.tallyRows(rest, func(at cell, t Totals) { unseen[at] = t }); err != nil {
+				return err
+			}
+		}
 		// Whole quarters come from the totals table, and the two ends from the rows.
 		for _, end := range [][2]event.Time{{q.Since, event.Time(from * quarter)}, {event.Time(to * quarter), q.Until}} {
 			if q.Since, q.Until = end[0], end[1]; q.Until != 0 && q.Since < q.Until {
@@ -148,11 +166,25 @@ func (r *Reader) Totals(q Query, add func(*Slice)) error {
 				}
 			}
 		}
-		var where filter
-		where.add(`quarter >= ? AND quarter < ?`, from, to)
-		where.addScopes(`scope`, inScope)
-		return r.conn.eachOnce(selectTotals+where.sql(), func(s *sqlite.Stmt) error { emit(scanTotals(s)); return nil }, where.args...)
+		return r.conn.eachOnce(selectTotals+where.sql(), func(s *sqlite.Stmt) error {
+			at, t := scanTotals(s)
+			if rest, some := unseen[at]; some {
+				t.addTimes(&rest, -1)
+			}
+			emit(at, t)
+			return nil
+		}, where.args...)
 	})
+}
+
+// sawMost reports whether one of sources saw most of the actions in some totals.
+func (r *Reader) sawMost(sources event.Source, where filter) (most bool, err error) {
+	err = r.conn.eachOnce(`SELECT sum(actions), sum(live), sum(stored) FROM totals `+where.sql(), func(s *sqlite.Stmt) error {
+		half := s.ColumnInt64(0) / 2
+		most = sources&event.Plugin != 0 && s.ColumnInt64(1) > half || sources&event.Poll != 0 && s.ColumnInt64(2) > half
+		return nil
+	}, where.args...)
+	return most, err
 }
 
 // A quarterly meets rows in order of time, and so holds the cells of one quarter only.
