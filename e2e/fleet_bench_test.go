@@ -33,7 +33,7 @@ func benchLedger(b *testing.B, events int64) (*host, string) {
 		events = n
 	}
 	h := newHost(b)
-	h.load(history.Options{Seed: 7, Bytes: events * 490})
+	h.load(history.Options{Seed: 7, Bytes: events * 520})
 	if os.Getenv("CLAWTRAIL_CONTENT") == string(event.Redacted) {
 		return h, "content = 'redacted'\n"
 	}
@@ -69,9 +69,11 @@ func BenchmarkFleetSink(b *testing.B) {
 	node, err := url.Parse(c.urls[0])
 	must(b, err)
 	bodies := map[string][][]byte{} // by their encoding
+	var asSent string
 	proxy := httputil.NewSingleHostReverseProxy(node)
 	tap := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/_bulk" {
+			asSent = r.URL.RawQuery
 			packed, _ := io.ReadAll(r.Body) // a part fails below
 			r.Body = io.NopCloser(bytes.NewReader(packed))
 			if unzipped, err := gzip.NewReader(bytes.NewReader(packed)); err == nil {
@@ -88,10 +90,10 @@ func BenchmarkFleetSink(b *testing.B) {
 		return f.do(http.MethodGet, f.name+".events*/_count", "").Get("count").Float()
 	}
 	events := count()
-	load := func(encoding string) time.Duration {
+	load := func(encoding, query string) time.Duration {
 		started := time.Now()
 		for _, body := range bodies[encoding] {
-			req, err := http.NewRequest(http.MethodPost, c.urls[0]+"/_bulk?filter_path=errors", bytes.NewReader(body))
+			req, err := http.NewRequest(http.MethodPost, c.urls[0]+"/_bulk?"+query, bytes.NewReader(body))
 			must(b, err)
 			req.Header = http.Header{"Content-Type": {"application/x-ndjson"}, "Content-Encoding": {encoding}}
 			resp, err := http.DefaultClient.Do(req)
@@ -103,8 +105,8 @@ func BenchmarkFleetSink(b *testing.B) {
 	}
 	var sinkCPU time.Duration
 	ways := []func() time.Duration{
-		func() time.Duration { return load("identity") },
-		func() time.Duration { return load("gzip") },
+		func() time.Duration { return load("identity", "filter_path=errors") },
+		func() time.Duration { return load("gzip", asSent) },
 		func() time.Duration {
 			took, cpu := h.catchUp(fmt.Sprintf("url = %q\n%s%s", c.urls[0], f.settings, content))
 			sinkCPU += cpu
@@ -121,7 +123,7 @@ func BenchmarkFleetSink(b *testing.B) {
 			}
 		}
 	}
-	for i, name := range []string{"plain", "gzip", "sink"} {
+	for i, name := range []string{"plain", "replay", "sink"} {
 		b.Log(name, rates[i])
 		slices.Sort(rates[i])
 		b.ReportMetric(rates[i][b.N/2], name+"-events/s")
