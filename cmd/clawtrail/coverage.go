@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawtrail/clawtrail/internal/recorder"
 	"github.com/clawtrail/clawtrail/internal/report"
 )
 
@@ -119,4 +120,26 @@ func (r *reading) coverageTable(by string, rows []*report.Coverage, total *repor
 		}
 	}
 	return nil
+}
+
+// otlpCoverage returns the lines that end coverage's answer, if OpenTelemetry reported any of its events.
+func (a *app) otlpCoverage(r *reading, asJSON bool) (string, error) {
+	dir, err := a.home()
+	if err != nil {
+		return "", err
+	}
+	if arrivals, err := recorder.ReadArrivals(dir); len(arrivals) == 0 {
+		return "", err // which spares every other ledger a pass over its events
+	}
+	counts, err := r.OTLPCoverage(r.query)
+	notes := counts.Notes()
+	switch {
+	case err != nil || len(notes) == 0:
+		return "", err
+	case asJSON:
+		var line strings.Builder
+		err = printJSON(&line, map[string]any{"otlp": counts})
+		return line.String(), err
+	}
+	return "\nOpenTelemetry:\n  " + strings.Join(notes, "\n  ") + "\n", nil
 }

@@ -5,18 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/clawtrail/clawtrail/internal/home"
-	"github.com/clawtrail/clawtrail/internal/ledger"
-	"github.com/clawtrail/clawtrail/internal/openclaw"
-	"github.com/clawtrail/clawtrail/internal/recorder"
 )
 
 func main() {
@@ -116,65 +108,4 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	root.AddCommand(versionCommand())
 	return root
-}
-
-// app holds the global flags.
-type app struct {
-	homeFlag, profile, stateDir string
-	started                     bool // the command line was understood
-}
-
-func (a *app) gateway() (openclaw.Gateway, error) {
-	return openclaw.Locate(a.profile, a.stateDir, os.Getenv)
-}
-
-func (a *app) anyHome() (home.Dir, error) {
-	return home.Find(a.homeFlag, os.Getenv, func() (string, error) {
-		gateway, err := a.gateway()
-		return gateway.StateDir, err
-	})
-}
-
-// recorder returns the options for a command that writes.
-func (a *app) recorder() (o recorder.Options, err error) {
-	if o.Gateway, err = a.gateway(); err == nil {
-		o.Home, err = a.home()
-	}
-	o.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-	return o, err
-}
-
-// read runs use with the ledger open.
-func (a *app) read(use func(*ledger.Reader) error) error { return a.readBy(ledger.Open, use) }
-
-// readRecords is read for a command that asks the index nothing.
-func (a *app) readRecords(use func(*ledger.Reader) error) error {
-	return a.readBy(ledger.OpenRecords, use)
-}
-
-func (a *app) readBy(open func(string) (*ledger.Reader, error), use func(*ledger.Reader) error) error {
-	dir, err := a.home()
-	if err != nil {
-		return err
-	}
-	reader, err := open(string(dir))
-	switch {
-	case errors.Is(err, ledger.ErrNoLedger) && ledger.Begun(string(dir)):
-		return fmt.Errorf("the ledger in %s is missing or empty, though %s shows that there was one\n%s", dir, ledger.PublicKeyName, brokenAdvice)
-	case errors.Is(err, ledger.ErrNoLedger):
-		return fmt.Errorf("nothing has been recorded in %s yet: run 'clawtrail install' to record a gateway, or 'clawtrail sync' to import its history", dir)
-	case ledger.Broken(err):
-		return fmt.Errorf("the ledger is damaged: %w\n%s", err, brokenAdvice)
-	case err != nil:
-		return err
-	}
-	defer reader.Close()
-	return use(reader)
-}
-
-// untilSignal returns a context that ends at the first interrupt. A second one kills the process.
-func untilSignal(cmd *cobra.Command) context.Context {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx
 }

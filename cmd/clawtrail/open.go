@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/recorder"
-	"github.com/clawtrail/clawtrail/internal/report"
 	"github.com/clawtrail/clawtrail/internal/web"
 )
 
@@ -79,48 +75,4 @@ func dashboardAddress(ctx context.Context, dir home.Dir) (web.Address, error) {
 		return address, fmt.Errorf("the recorder cannot serve the dashboard: %s", address.Error)
 	}
 	return address, err
-}
-
-func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
-
-// startDashboard serves the dashboard, with these parts of status, from when this process holds the ledger until stop.
-func (a *app) startDashboard(ctx context.Context, o recorder.Options, notice string, sections func(*survey) []func(*survey) []check) (stop func()) {
-	settings, err := o.Home.Settings()
-	if err != nil || settings.Dashboard.Off {
-		return func() {} // the recorder says what is wrong with them
-	}
-	recording := func(ctx context.Context) bool {
-		status, err := recorder.ReadStatus(ctx, o.Home)
-		return err == nil && status.PID == os.Getpid() && !status.Unwritable
-	}
-	server := web.New(web.Options{
-		Home: o.Home, Settings: settings.Dashboard, Log: o.Log, Notice: notice, Recording: recording,
-		Names:  func() (report.People, report.Prices, error) { return a.names(func(string, ...any) {}) },
-		Checks: func(ctx context.Context) ([]web.Check, error) { return a.dashboardChecks(ctx, sections) },
-		Listening: func(link string) {
-			if onTerminal() { // anything else is a log
-				say(os.Stdout, "The dashboard is at %s", link)
-			}
-		},
-	})
-	ctx, cancel := context.WithCancel(ctx)
-	var serving sync.WaitGroup
-	serving.Go(func() { server.Serve(ctx) })
-	return func() {
-		cancel()
-		serving.Wait()
-	}
-}
-
-func (a *app) dashboardChecks(ctx context.Context, sections func(*survey) []func(*survey) []check) (checks []web.Check, err error) {
-	s, err := a.survey(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, section := range sections(s) {
-		for _, c := range section(s) {
-			checks = append(checks, web.Check{Section: c.Section, Name: c.Name, Result: string(c.Result), State: c.State, Detail: c.Detail, Backlog: c.Backlog, Next: c.Next})
-		}
-	}
-	return checks, nil
 }

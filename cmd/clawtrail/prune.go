@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -79,32 +77,3 @@ func printPruned(out io.Writer, done ledger.Pruned, p ledger.Pruning) {
 }
 
 func inBytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
-
-func (a *app) settings() (*home.Settings, home.Dir, error) {
-	dir, err := a.home()
-	if err != nil {
-		return nil, dir, err
-	}
-	settings, err := dir.Settings()
-	return settings, dir, err
-}
-
-const brokenAdvice = "Run 'clawtrail restore' with a backup, or 'clawtrail serve' to set this ledger aside and begin another."
-
-// change has a job done on a ledger that exists, and returns its last report.
-func change[R any](a *app, cmd *cobra.Command, job recorder.Job[R]) (last R, err error) {
-	options, err := a.recorder()
-	if err == nil {
-		err = a.readRecords(func(*ledger.Reader) error { return nil })
-	}
-	if err != nil {
-		return last, err
-	}
-	switch err = recorder.Run(untilSignal(cmd), options, job, func(r R) { last = r }); {
-	case errors.Is(err, context.Canceled):
-		err = errors.New("interrupted: run it again to finish")
-	case ledger.Broken(err):
-		err = fmt.Errorf("%w\n%s", err, brokenAdvice)
-	}
-	return last, err
-}

@@ -76,3 +76,5 @@ func closedPipe(err error) bool {
 	const brokenPipe, noData = syscall.Errno(109), syscall.Errno(232)
 	return errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, noData))
 }
+
+func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }

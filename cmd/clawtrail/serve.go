@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/signal"
-	"syscall"
+	"path/filepath"
+	"strconv"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/recorder"
+	"github.com/clawtrail/clawtrail/internal/report"
 	"github.com/clawtrail/clawtrail/internal/service"
+	"github.com/clawtrail/clawtrail/internal/web"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -49,16 +51,56 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-// untilStopped is untilSignal, and with parentPipe also ends when standard input closes.
-func untilStopped(cmd *cobra.Command, parentPipe bool) context.Context {
-	if !parentPipe {
-		return untilSignal(cmd)
+// checkApart refuses an account that the recorder would not be apart from.
+func checkApart(apart recorder.Apart) (_ recorder.Apart, err error) {
+	if apart == (recorder.Apart{}) {
+		return apart, nil
 	}
-	ctx, stop := context.WithCancelCause(untilSignal(cmd))
-	signal.Ignore(syscall.SIGPIPE) // the log's reader dies with the parent
-	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // an error is the pipe's end too
-		stop(recorder.ErrParentGone)
-	}()
-	return ctx
+	if uid, err := strconv.Atoi(apart.UID); apart.Socket == "" || err == nil && (uid == 0 || uid == os.Getuid()) {
+		return apart, usageErrorf("give a --socket, and a --gateway-uid that is neither root's nor the recorder's own")
+	}
+	apart.Socket, err = filepath.Abs(apart.Socket)
+	return apart, err
+}
+
+// startDashboard serves the dashboard, with these parts of status, from when this process holds the ledger until stop.
+func (a *app) startDashboard(ctx context.Context, o recorder.Options, notice string, sections func(*survey) []func(*survey) []check) (stop func()) {
+	settings, err := o.Home.Settings()
+	if err != nil || settings.Dashboard.Off {
+		return func() {} // the recorder says what is wrong with them
+	}
+	recording := func(ctx context.Context) bool {
+		status, err := recorder.ReadStatus(ctx, o.Home)
+		return err == nil && status.PID == os.Getpid() && !status.Unwritable
+	}
+	server := web.New(web.Options{
+		Home: o.Home, Settings: settings.Dashboard, Log: o.Log, Notice: notice, Recording: recording,
+		Names:  func() (report.People, report.Prices, error) { return a.names(func(string, ...any) {}) },
+		Checks: func(ctx context.Context) ([]web.Check, error) { return a.dashboardChecks(ctx, sections) },
+		Listening: func(link string) {
+			if onTerminal() { // anything else is a log
+				say(os.Stdout, "The dashboard is at %s", link)
+			}
+		},
+	})
+	ctx, cancel := context.WithCancel(ctx)
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Serve(ctx) })
+	return func() {
+		cancel()
+		serving.Wait()
+	}
+}
+
+func (a *app) dashboardChecks(ctx context.Context, sections func(*survey) []func(*survey) []check) (checks []web.Check, err error) {
+	s, err := a.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, section := range sections(s) {
+		for _, c := range section(s) {
+			checks = append(checks, web.Check{Section: c.Section, Name: c.Name, Result: string(c.Result), State: c.State, Detail: c.Detail, Backlog: c.Backlog, Next: c.Next})
+		}
+	}
+	return checks, nil
 }

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"os/user"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +15,6 @@ import (
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/install"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
-	"github.com/clawtrail/clawtrail/internal/recorder"
 	"github.com/clawtrail/clawtrail/internal/service"
 )
 
@@ -159,18 +156,6 @@ func (f *serviceFlags) uninstall(out io.Writer) error {
 	}
 	say(out, "Removed the service %s. The ledger stays in %s, and so does its owner, the account %s.", s.Unit(), string(s.Home()), s.Account())
 	return pluginErr
-}
-
-// checkApart refuses an account that the recorder would not be apart from.
-func checkApart(apart recorder.Apart) (_ recorder.Apart, err error) {
-	if apart == (recorder.Apart{}) {
-		return apart, nil
-	}
-	if uid, err := strconv.Atoi(apart.UID); apart.Socket == "" || err == nil && (uid == 0 || uid == os.Getuid()) {
-		return apart, usageErrorf("give a --socket, and a --gateway-uid that is neither root's nor the recorder's own")
-	}
-	apart.Socket, err = filepath.Abs(apart.Socket)
-	return apart, err
 }
 
 // orTell prints, and does not fail with, what is left to do on a system where runAs never works.

@@ -3,7 +3,6 @@ package main
 import (
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/clawtrail/clawtrail/internal/report"
@@ -45,15 +44,6 @@ func (a *app) sessionsCommand() *cobra.Command {
 	return cmd
 }
 
-func printEach[T any](out *screen, values []T) error {
-	for _, value := range values {
-		if err := printJSON(out, value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *reading) sessionTable(sessions []*report.Session) error {
 	t := r.out.table(column{title: "SESSION"}, r.gatewayColumn(), column{title: "STARTED", spare: 6}, column{title: "LAST"},
 		column{title: "KEY", least: 24, most: 64}, column{title: "WHO", least: 18, most: 48},
@@ -71,5 +61,3 @@ func (r *reading) sessionTable(sessions []*report.Session) error {
 	}
 	return t.flush()
 }
-
-func number(n int64) cell { return cell{text: humanize.Comma(n)} }

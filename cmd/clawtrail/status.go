@@ -142,3 +142,14 @@ func printChecks(out io.Writer, checks []check, asJSON bool) error {
 	}
 	return nil
 }
+
+// sections returns the parts of status that this account can tell of.
+func (s *survey) sections() []func(*survey) []check {
+	switch {
+	case s.recorder.Apart.UID != "":
+		return []func(*survey) []check{(*survey).apartChecks, (*survey).sourceChecks, (*survey).otlpChecks, (*survey).detectionChecks, (*survey).sinkChecks}
+	case s.outside != "":
+		return []func(*survey) []check{(*survey).gatewayChecks, (*survey).pluginChecks, (*survey).configChecks, (*survey).outsideChecks, (*survey).profileChecks}
+	}
+	return statusSections
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
 )
 
@@ -161,3 +162,5 @@ func (t *table) flush() error {
 	t.rows, t.headed = nil, true
 	return t.out.Flush()
 }
+
+func number(n int64) cell { return cell{text: humanize.Comma(n)} }

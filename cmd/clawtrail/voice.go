@@ -53,3 +53,21 @@ func printJSON(w io.Writer, value any) error {
 	}
 	return err
 }
+
+// say prints a line, with values made safe for a terminal.
+func say(out io.Writer, format string, values ...string) {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = safe(value)
+	}
+	fmt.Fprintf(out, format+"\n", args...)
+}
+
+func printEach[T any](out *screen, values []T) error {
+	for _, value := range values {
+		if err := printJSON(out, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -12,17 +12,6 @@ import (
 	"github.com/clawtrail/clawtrail/internal/recorder"
 )
 
-// sections returns the parts of status that this account can tell of.
-func (s *survey) sections() []func(*survey) []check {
-	switch {
-	case s.recorder.Apart.UID != "":
-		return []func(*survey) []check{(*survey).apartChecks, (*survey).sourceChecks, (*survey).otlpChecks, (*survey).detectionChecks, (*survey).sinkChecks}
-	case s.outside != "":
-		return []func(*survey) []check{(*survey).gatewayChecks, (*survey).pluginChecks, (*survey).configChecks, (*survey).outsideChecks, (*survey).profileChecks}
-	}
-	return statusSections
-}
-
 // apartChecks is what the recorder's own account can tell of a gateway whose files it cannot see.
 func (s *survey) apartChecks() []check {
 	apart, gateway := s.recorder.Apart, s.lastGateway()
