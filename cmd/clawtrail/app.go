@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -30,6 +29,7 @@ func (a *app) gateway() (openclaw.Gateway, error) {
 	return openclaw.Locate(a.profile, a.stateDir, os.Getenv)
 }
 
+// anyHome is home, also for a gateway that records elsewhere.
 func (a *app) anyHome() (home.Dir, error) {
 	return home.Find(a.homeFlag, os.Getenv, func() (string, error) {
 		gateway, err := a.gateway()
@@ -64,7 +64,7 @@ func (a *app) recorder() (o recorder.Options, err error) {
 	if o.Gateway, err = a.gateway(); err == nil {
 		o.Home, err = a.home()
 	}
-	o.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	o.Log = newLog()
 	return o, err
 }
 

@@ -38,8 +38,7 @@ func (a *app) installCommand() *cobra.Command {
 // runAtLevel gives cmd the flags --level and --account, and makes it run on the site that they name.
 func (a *app) runAtLevel(cmd *cobra.Command, run func(io.Writer, openclaw.Gateway, install.Site) error) {
 	level := cmd.Flags().String("level", string(install.User), "`user` for the gateway's extensions folder, project for its workspace's")
-	_ = cmd.RegisterFlagCompletionFunc("level", // fails only for a flag that does not exist
-		cobra.FixedCompletions([]string{string(install.User), string(install.Project)}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "level", cobra.FixedCompletions([]string{string(install.User), string(install.Project)}, cobra.ShellCompDirectiveNoFileComp))
 	account := cmd.Flags().String("account", "", "as root, do it for the gateway of this `user`, by name or id")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("account") { // an unset variable in a script must not mean root

@@ -53,11 +53,7 @@ func (a *app) otlpConfigCommand() *cobra.Command {
 	}
 	typed := cmd.Flags().String("gateway", otlp.Local, "the `name` of another gateway, which gets a token of its own")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dir, err := a.home()
-		if err != nil {
-			return err
-		}
-		settings, err := dir.Settings()
+		settings, dir, err := a.settings()
 		if err != nil {
 			return err
 		}

@@ -57,11 +57,7 @@ func (f *filters) read(use func(*reading) error) error {
 
 // names returns the prices and people from the settings, and the people that OpenClaw links.
 func (a *app) names(note func(format string, args ...any)) (report.People, report.Prices, error) {
-	dir, err := a.home()
-	if err != nil {
-		return nil, nil, err
-	}
-	settings, err := dir.Settings()
+	settings, _, err := a.settings()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -24,11 +24,7 @@ func (a *app) rulesCommand() *cobra.Command {
 
 // loadRules returns the rules in folders or, given none, those in force.
 func (a *app) loadRules(folders []string) (*rules.Pack, *rules.Settings, error) {
-	dir, err := a.home()
-	if err != nil {
-		return nil, nil, err
-	}
-	settings, err := dir.Settings()
+	settings, dir, err := a.settings()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"os"
 
 	"github.com/clawtrail/clawtrail/internal/recorder"
 )
@@ -25,7 +23,7 @@ func (a *app) remote(socket string) (*recorder.Remote, error) {
 	if socket == "" {
 		return nil, nil
 	}
-	return &recorder.Remote{Socket: socket, Options: recorder.Options{Gateway: gateway, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}}, nil
+	return &recorder.Remote{Socket: socket, Options: recorder.Options{Gateway: gateway, Log: newLog()}}, nil
 }
 
 // follow sends the stores to remote until ctx ends.
