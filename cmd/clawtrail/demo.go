@@ -54,8 +54,8 @@ func (a *app) demoCommand() *cobra.Command {
 			}
 			say(cmd.OutOrStdout(), "\nServing its dashboard until Ctrl-C. To open it:\n  clawtrail --home %s open", shellWord(dir))
 			sample := &app{homeFlag: dir, stateDir: options.Gateway.StateDir}
-			defer sample.startDashboard(ctx, options, demo.Label, func(*survey) []func(*survey) []check {
-				return []func(*survey) []check{(*survey).sourceChecks, (*survey).sinkChecks} // it has no plugin to check
+			defer sample.startDashboard(ctx, options, demo.Label, func(*survey) []section {
+				return []section{(*survey).sourceChecks, (*survey).sinkChecks} // it has no plugin to check
 			})()
 			return recorder.Serve(ctx, options)
 		},

@@ -64,7 +64,7 @@ func checkApart(apart recorder.Apart) (_ recorder.Apart, err error) {
 }
 
 // startDashboard serves the dashboard, with these parts of status, from when this process holds the ledger until stop.
-func (a *app) startDashboard(ctx context.Context, o recorder.Options, notice string, sections func(*survey) []func(*survey) []check) (stop func()) {
+func (a *app) startDashboard(ctx context.Context, o recorder.Options, notice string, sections func(*survey) []section) (stop func()) {
 	settings, err := o.Home.Settings()
 	if err != nil || settings.Dashboard.Off {
 		return func() {} // the recorder says what is wrong with them
@@ -76,7 +76,7 @@ func (a *app) startDashboard(ctx context.Context, o recorder.Options, notice str
 	server := web.New(web.Options{
 		Home: o.Home, Settings: settings.Dashboard, Log: o.Log, Notice: notice, Recording: recording,
 		Names:  func() (report.People, report.Prices, error) { return a.names(func(string, ...any) {}) },
-		Checks: func(ctx context.Context) ([]web.Check, error) { return a.dashboardChecks(ctx, sections) },
+		Checks: func(ctx context.Context) ([]check, error) { return a.checks(ctx, sections) },
 		Listening: func(link string) {
 			if onTerminal() { // anything else is a log
 				say(os.Stdout, "The dashboard is at %s", link)
@@ -90,17 +90,4 @@ func (a *app) startDashboard(ctx context.Context, o recorder.Options, notice str
 		cancel()
 		serving.Wait()
 	}
-}
-
-func (a *app) dashboardChecks(ctx context.Context, sections func(*survey) []func(*survey) []check) (checks []web.Check, err error) {
-	s, err := a.survey(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, section := range sections(s) {
-		for _, c := range section(s) {
-			checks = append(checks, web.Check{Section: c.Section, Name: c.Name, Result: string(c.Result), State: c.State, Detail: c.Detail, Backlog: c.Backlog, Next: c.Next})
-		}
-	}
-	return checks, nil
 }

@@ -12,10 +12,11 @@ import (
 	"github.com/clawtrail/clawtrail/internal/install"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/recorder"
+	"github.com/clawtrail/clawtrail/internal/web"
 )
 
 // statusSections are the parts of status, in order.
-var statusSections = []func(*survey) []check{
+var statusSections = []section{
 	(*survey).gatewayChecks,
 	(*survey).pluginChecks,
 	(*survey).configChecks,
@@ -27,25 +28,18 @@ var statusSections = []func(*survey) []check{
 	(*survey).profileChecks,
 }
 
-// A check is one row of status.
-type check struct {
-	Section string   `json:"section"`
-	Name    string   `json:"name"`
-	Result  result   `json:"result"`
-	State   string   `json:"state"`
-	Detail  string   `json:"detail,omitzero"`
-	Backlog *int64   `json:"backlog,omitzero"` // of a sink, in records
-	Next    []string `json:"next,omitempty"`   // the steps that put it right
-}
-
-type result string
+// A check is one row of status, which the dashboard shows too.
+type check = web.Check
 
 const (
-	resultOK      result = "ok"
-	resultInfo    result = "info" // neither right nor wrong
-	resultWarning result = "warning"
-	resultFailed  result = "failed"
+	resultOK      = web.OK
+	resultInfo    = web.Info
+	resultWarning = web.Warning
+	resultFailed  = web.Failed
 )
+
+// A section is one part of status.
+type section = func(*survey) []check
 
 // survey is what the sections share. Each thing is read once.
 type survey struct {
@@ -75,13 +69,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  clawtrail status\n  clawtrail status --profile work --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := a.survey(cmd.Context())
+			checks, err := a.checks(cmd.Context(), (*survey).sections)
 			if err != nil {
 				return err
-			}
-			var checks []check
-			for _, section := range s.sections() {
-				checks = append(checks, section(s)...)
 			}
 			if err := printChecks(cmd.OutOrStdout(), checks, asJSON); err != nil {
 				return err
@@ -94,6 +84,18 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each check")
 	return cmd
+}
+
+// checks returns the rows of the parts of status that sections chooses.
+func (a *app) checks(ctx context.Context, sections func(*survey) []section) (checks []check, err error) {
+	s, err := a.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range sections(s) {
+		checks = append(checks, part(s)...)
+	}
+	return checks, nil
 }
 
 func (a *app) survey(ctx context.Context) (*survey, error) {
@@ -144,12 +146,12 @@ func printChecks(out io.Writer, checks []check, asJSON bool) error {
 }
 
 // sections returns the parts of status that this account can tell of.
-func (s *survey) sections() []func(*survey) []check {
+func (s *survey) sections() []section {
 	switch {
 	case s.recorder.Apart.UID != "":
-		return []func(*survey) []check{(*survey).apartChecks, (*survey).sourceChecks, (*survey).otlpChecks, (*survey).detectionChecks, (*survey).sinkChecks}
+		return []section{(*survey).apartChecks, (*survey).sourceChecks, (*survey).otlpChecks, (*survey).detectionChecks, (*survey).sinkChecks}
 	case s.outside != "":
-		return []func(*survey) []check{(*survey).gatewayChecks, (*survey).pluginChecks, (*survey).configChecks, (*survey).outsideChecks, (*survey).profileChecks}
+		return []section{(*survey).gatewayChecks, (*survey).pluginChecks, (*survey).configChecks, (*survey).outsideChecks, (*survey).profileChecks}
 	}
 	return statusSections
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/forward"
 	"github.com/clawtrail/clawtrail/internal/home"
 	"github.com/clawtrail/clawtrail/internal/ledger"
+	"github.com/clawtrail/clawtrail/internal/web"
 )
 
 func TestSinkChecks(t *testing.T) {
@@ -27,7 +28,7 @@ func TestSinkChecks(t *testing.T) {
 	}
 	for _, want := range []struct {
 		state  *forward.State
-		result result
+		result web.Result
 		says   string
 	}{
 		{nil, resultInfo, "not started https://sink.invalid, metadata; backlog 1"},

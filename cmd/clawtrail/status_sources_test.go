@@ -6,6 +6,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/install"
 	"github.com/clawtrail/clawtrail/internal/recorder"
+	"github.com/clawtrail/clawtrail/internal/web"
 )
 
 func TestStatusFailsWhileAConnectedPluginMissesRuns(t *testing.T) {
@@ -13,7 +14,7 @@ func TestStatusFailsWhileAConnectedPluginMissesRuns(t *testing.T) {
 	for _, test := range []struct {
 		signal event.Signal
 		missed event.Time
-		want   result
+		want   web.Result
 	}{
 		{event.SignalRun, now, resultFailed},
 		{event.SignalRun, now - event.Hour, resultWarning}, // it has reported a run since

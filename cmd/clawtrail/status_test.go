@@ -8,6 +8,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/install"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 	"github.com/clawtrail/clawtrail/internal/recorder"
+	"github.com/clawtrail/clawtrail/internal/web"
 )
 
 func TestStatusFollowsTheGatewayProcess(t *testing.T) {
@@ -23,7 +24,7 @@ func TestStatusFollowsTheGatewayProcess(t *testing.T) {
 	for _, c := range []struct {
 		producers []recorder.Producer
 		state     string
-		result    result
+		result    web.Result
 	}{
 		{[]recorder.Producer{command}, "enabled but never connected", resultFailed},
 		{[]recorder.Producer{command, stopped}, "not connected", resultFailed},

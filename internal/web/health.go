@@ -18,12 +18,23 @@ const recentLife = 3 * time.Second
 type Check struct {
 	Section string   `json:"section"`
 	Name    string   `json:"name"`
-	Result  string   `json:"result"` // ok, info, warning or failed
+	Result  Result   `json:"result"`
 	State   string   `json:"state"`
 	Detail  string   `json:"detail,omitzero"`
 	Backlog *int64   `json:"backlog,omitzero"`
 	Next    []string `json:"next,omitempty"`
 }
+
+// Result is what a check came to.
+type Result string
+
+// The results.
+const (
+	OK      Result = "ok"
+	Info    Result = "info" // neither right nor wrong
+	Warning Result = "warning"
+	Failed  Result = "failed"
+)
 
 // A recent value is found by one request, and serves all others for a moment.
 type recent[T any] struct {
@@ -118,7 +129,7 @@ func (s *Server) metrics(r *request) error {
 	r.gauge("ledger_records", "Records in the ledger.")("", now.Records)
 	r.gauge("gateway_connected", "Whether a gateway's plugin is connected.")("", count(func(c Check) bool { return c.Section == "recorder" && c.State == "recording" }))
 	checks := r.gauge("checks", "Checks of clawtrail status, by result.")
-	for _, result := range []string{"ok", "info", "warning", "failed"} {
+	for _, result := range []Result{OK, Info, Warning, Failed} {
 		checks(fmt.Sprintf("{result=%q}", result), count(func(c Check) bool { return c.Result == result }))
 	}
 	sinks := slices.DeleteFunc(slices.Clone(now.Checks), func(c Check) bool { return c.Backlog == nil })
@@ -131,7 +142,7 @@ func (s *Server) metrics(r *request) error {
 	}
 	failing := r.gauge("sink_failing", "Whether a sink's deliveries fail.")
 	for _, sink := range sinks {
-		failing(label(sink), one[sink.Result == "failed"])
+		failing(label(sink), one[sink.Result == Failed])
 	}
 	if v := s.verifier.latest(); v.At != 0 {
 		r.gauge("ledger_verified", "Whether the dashboard's last verification passed.")("", one[v.err == nil])
