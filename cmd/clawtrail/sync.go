@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"text/tabwriter"
 
@@ -56,8 +55,7 @@ func (a *app) syncCommand() *cobra.Command {
 			if info, err := os.Stat(job.From); err != nil || !info.IsDir() {
 				return fmt.Errorf("there is no OpenClaw state directory at %s: name one with --from", job.From)
 			}
-			debug.SetGCPercent(400)
-			debug.SetMemoryLimit(importHeap)
+			recorder.CollectWithin(importHeap)
 			stores, err := runSync(untilSignal(cmd), run, job)
 			if err != nil {
 				return err

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -50,8 +49,7 @@ func (r *Recorder) startPolicy() error {
 		r.Log.Error("the policy is incomplete", "error", problem)
 	}
 	// A decision that meets a collection is the slow one in a hundred, so a small heap is collected less often.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(policyHeap)
+	CollectWithin(policyHeap)
 	r.judge = &judge{Policy: p, budget: newBudget()}
 	return nil
 }

@@ -1,0 +1,33 @@
+package recorder
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"sync/atomic"
+)
+
+// heapOverhead is room for what the runtime holds beside the heap.
+const heapOverhead = 48 << 20
+
+var (
+	heapBudget atomic.Int64
+	followHeap sync.Once
+)
+
+// CollectWithin has the process collect garbage seldom, until it takes budget bytes. The budget
+// grows once the live heap nears it, since the collector would otherwise run without pause.
+func CollectWithin(budget int64) {
+	heapBudget.Store(budget)
+	debug.SetGCPercent(400)
+	followHeap.Do(func() { limitHeap(struct{}{}) })
+}
+
+// limitHeap runs again after each collection.
+func limitHeap(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(max(heapBudget.Load(), int64(live[0].Value.Uint64())*3/2+heapOverhead))
+	runtime.AddCleanup(new(*byte), limitHeap, struct{}{})
+}
