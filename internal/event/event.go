@@ -181,7 +181,6 @@ type Subagent struct {
 // Health reports on the record itself: a gap, or a signal that stopped arriving.
 type Health struct {
 	Component string `json:"component,omitzero"` // the part that reports, such as plugin, poll or ledger
-	Status    string `json:"status,omitzero"`    // never set; rules written for Beacon may name it
 	Reason    string `json:"reason,omitzero"`    // why, such as queue_full or no_goodbye
 	Place     string `json:"place,omitzero"`     // the file, line or row concerned
 	Count     *int64 `json:"count,omitzero"`     // what was lost, or seen; absent when unknown

@@ -127,7 +127,7 @@ func eachString(e *event.Event, visit func(role, *string)) {
 		each(note, &p.Name, &p.Reason)
 	}
 	if h := e.Health; h != nil {
-		each(given, &h.Component, &h.Status)
+		each(given, &h.Component)
 		each(note, &h.Reason, &h.Place)
 	}
 }

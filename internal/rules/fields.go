@@ -16,7 +16,6 @@ import (
 
 // A field is something that a rule can name: a value, or a group of fields.
 type field struct {
-	path    string
 	celType *types.Type
 	members map[string]*field // of a group
 	index   []int             // its place in an Event, if it has one
@@ -31,11 +30,12 @@ var unrecorded = []struct {
 		file.diff_hash gen_ai.agent.description gen_ai.agent.name gen_ai.agent.version gen_ai.data_source.id
 		gen_ai.evaluation.explanation gen_ai.evaluation.name gen_ai.evaluation.score.label gen_ai.operation.name
 		gen_ai.output.type gen_ai.prompt.name gen_ai.retrieval.query_text gen_ai.token.type gen_ai.tool.description
-		gen_ai.tool.type gen_ai.workflow.name harness.config_path harness.executable_path jsonrpc.protocol.version
-		jsonrpc.request.id mcp.method.name mcp.protocol.version mcp.resource.uri mcp.session.id network.protocol.name
-		network.protocol.version network.transport rpc.response.status_code run.actor run.branch run.commit
-		run.event_name run.job run.pr run.pr_number run.provider run.repository run.run_attempt run.run_id
-		run.workflow server.address trace.id trace.parent_span_id trace.span_id user.name user.uid`},
+		gen_ai.tool.type gen_ai.workflow.name harness.config_path harness.executable_path health.status
+		jsonrpc.protocol.version jsonrpc.request.id mcp.method.name mcp.protocol.version mcp.resource.uri
+		mcp.session.id network.protocol.name network.protocol.version network.transport rpc.response.status_code
+		run.actor run.branch run.commit run.event_name run.job run.pr run.pr_number run.provider run.repository
+		run.run_attempt run.run_id run.workflow server.address trace.id trace.parent_span_id trace.span_id user.name
+		user.uid`},
 	{types.IntType, `file.diff_bytes gen_ai.embeddings.dimension_count gen_ai.request.choice_count
 		gen_ai.request.max_tokens gen_ai.request.seed server.port`},
 	{types.DoubleType, `gen_ai.evaluation.score.value gen_ai.request.frequency_penalty gen_ai.request.presence_penalty
@@ -67,7 +67,7 @@ func (s schema) add(path string, celType *types.Type) *field {
 	if s[path] != nil {
 		return s[path]
 	}
-	f := &field{path: path, celType: celType}
+	f := &field{celType: celType}
 	if s[path] = f; celType == nil {
 		f.celType, f.members = types.NewObjectType(groupType+path), map[string]*field{}
 	}
