@@ -25,9 +25,14 @@ func At(t time.Time) Time { return Time(t.UnixMilli()) }
 // Now returns the current time.
 func Now() Time { return At(time.Now()) }
 
-// Valid reports whether t lies in the years 2000 to 2199, outside of which a
-// recorded time is taken for damage.
-func (t Time) Valid() bool { return t >= 946684800000 && t < 7258118400000 }
+// Valid times lie in the years 2000 to 2199. Any other that was recorded is taken for damage.
+const (
+	ValidFrom  Time = 946684800000
+	ValidUntil Time = 7258118400000 // exclusive
+)
+
+// Valid reports whether t lies in those years.
+func (t Time) Valid() bool { return t >= ValidFrom && t < ValidUntil }
 
 // Std converts t, in UTC.
 func (t Time) Std() time.Time { return time.UnixMilli(int64(t)).UTC() }

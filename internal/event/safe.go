@@ -9,19 +9,19 @@ import (
 	"unicode/utf8"
 )
 
-// UnsafeRune reports whether r could move the cursor, restyle or reorder text in a terminal.
-func UnsafeRune(r rune) bool {
+// unsafeRune reports whether r could move the cursor, restyle or reorder text in a terminal.
+func unsafeRune(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029' || r == unicode.ReplacementChar
 }
 
 // SafeText returns text as one line that a terminal can only display.
 func SafeText(text string) string {
-	if !strings.ContainsFunc(text, UnsafeRune) {
+	if !strings.ContainsFunc(text, unsafeRune) {
 		return text
 	}
 	var b strings.Builder
 	for _, r := range text {
-		if UnsafeRune(r) {
+		if unsafeRune(r) {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			b.WriteRune(r)
@@ -39,7 +39,7 @@ func SafeJSON(text []byte) []byte {
 	}
 	escaped := make([]byte, 0, len(text)+32)
 	for _, r := range string(text) {
-		if r >= 0x7f && UnsafeRune(r) {
+		if r >= 0x7f && unsafeRune(r) {
 			escaped = fmt.Appendf(escaped, `\u%04x`, r)
 		} else {
 			escaped = utf8.AppendRune(escaped, r)

@@ -19,7 +19,7 @@ import (
 
 // A shape is an envelope with its values masked. docs/capture.md describes it.
 const (
-	shapeTime    = 946684800000 // the first valid time
+	shapeTime    = event.ValidFrom
 	shapeDepth   = 12
 	shapeMembers = 8 // of a list, or of an object whose names are masked
 	shapeFields  = 200

@@ -16,7 +16,7 @@ const (
 	maxDescriptor = 4 << 10 // a path, an id or the like
 	maxDatabases  = 1024
 	// never stands for any later time, which JSON could not carry.
-	never event.Time = 7258118400000
+	never = event.ValidUntil
 )
 
 var faultReasons = []string{"", gapUnreadable, gapUnknownLayout, gapCorrupt, gapTooLong, gapNotUnderstood}

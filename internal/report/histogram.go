@@ -11,8 +11,7 @@ const (
 	maxBuckets = 100
 	maxStack   = 7 // series, besides the one for all else
 
-	// No valid time lies outside the years 2000 to 2199.
-	earliest, latest event.Time = 946684800000, 7258118400000
+	earliest, latest = event.ValidFrom, event.ValidUntil
 )
 
 // Grains lists the widths of a histogram's buckets, finest first.

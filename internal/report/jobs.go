@@ -14,8 +14,8 @@ const (
 	jobPrompts   = 16  // its subagents' prompts come after a job's own
 )
 
-// JobName returns what a cron job was last called, or "" if no prompt on record says.
-func (v *View) JobName(id string) (string, error) {
+// jobName returns what a cron job was last called, or "" if no prompt on record says.
+func (v *View) jobName(id string) (string, error) {
 	q := ledger.Query{Jobs: []string{id}, Actions: []string{string(event.PromptSubmitted)}, Newest: true, Limit: jobPrompts}
 	for found, err := range v.Events(q) {
 		if err != nil {
@@ -38,7 +38,7 @@ func (v *View) jobs(refs []string) (ids []string, err error) {
 			continue
 		}
 		for _, id := range known {
-			if name, err := v.JobName(id); err != nil {
+			if name, err := v.jobName(id); err != nil {
 				return nil, err
 			} else if strings.EqualFold(name, ref) || ShortID(id) == ref {
 				ids = append(ids, id)
@@ -57,7 +57,7 @@ func (v *View) nameJobs(groups []*Group, by []string) (err error) {
 	for _, g := range groups {
 		id := g.Values[column]
 		if _, known := names[id]; !known && len(names) <= maxNamedJobs && err == nil {
-			names[id], err = v.JobName(id)
+			names[id], err = v.jobName(id)
 		}
 		if g.Name == "" {
 			g.Name = names[id]
