@@ -80,10 +80,7 @@ func (l *live) sessionByID() *correlate.Session {
 	if ref.ID == "" {
 		ref.ID = cmp.Or(l.c.SessionOfKey(ref.Key), l.c.SessionOfRun(string(l.ctx.RunID)))
 	}
-	if ref.Chat.Type == "direct" {
-		ref.Key, ref.Chat = "", event.Chat{}
-	}
-	return l.c.Live(l.stream, ref)
+	return l.c.Live(l.stream, withoutAlias(ref))
 }
 
 // run reads the context of an agent hook.

@@ -83,8 +83,10 @@ func (g Gateway) UsesLegacyFolder() bool {
 }
 
 // RemembersPlugins reports whether the gateway has the database in which it lists its plugins.
-func (g Gateway) RemembersPlugins() bool {
-	return firstExistingPath(filepath.Join(g.StateDir, "state", "openclaw.sqlite")) != ""
+func (g Gateway) RemembersPlugins() bool { return firstExistingPath(g.sharedDatabase()) != "" }
+
+func (g Gateway) sharedDatabase() string {
+	return filepath.Join(g.StateDir, "state", "openclaw.sqlite")
 }
 
 // Path resolves a path from the config as OpenClaw does: "~" is its home. Empty stays empty.

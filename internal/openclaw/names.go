@@ -78,6 +78,14 @@ func sessionRef(id, key, agent text) correlate.Ref {
 		Chat: k.chat(), Private: isIncognito(string(key))}
 }
 
+// withoutAlias leaves out the key of a direct chat, which some signals give as a per-sender alias of the real one.
+func withoutAlias(ref correlate.Ref) correlate.Ref {
+	if ref.Chat.Type == "direct" {
+		ref.Key, ref.Chat = "", event.Chat{}
+	}
+	return ref
+}
+
 // runOf returns what a run's id and its session's key tell of it.
 func runOf(id, key text) correlate.Run {
 	run := correlate.Run{ID: string(id)}

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -75,11 +73,7 @@ func (a *agentDatabase) read(at *Position) (err error) {
 		return err
 	}
 	if a.entries == "" {
-		layout, err := a.text(`PRAGMA user_version`)
-		if n, _ := strconv.Atoi(layout); err == nil && n > lastWithoutTranscripts {
-			err = fmt.Errorf("%w: it has schema version %d and no table transcript_events", errUnknownLayout, n)
-		}
-		return err
+		return a.mayLack("transcript_events", lastWithoutTranscripts)
 	}
 	if at.Version, err = a.version(); err != nil {
 		return err

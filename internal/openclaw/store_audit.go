@@ -2,8 +2,6 @@ package openclaw
 
 import (
 	"cmp"
-	"fmt"
-	"strconv"
 	"strings"
 	"unique"
 
@@ -14,6 +12,9 @@ import (
 )
 
 const auditPage = 2000 // rows in one transaction
+
+// lastWithoutAudit is the last layout of the shared database that may have no audit trail.
+const lastWithoutAudit = 1
 
 var auditOutcomes = map[string]event.Outcome{
 	"succeeded": event.Succeeded, "failed": event.Failed, "cancelled": event.Cancelled, "timed_out": event.TimedOut, "blocked": event.Failed,
@@ -31,7 +32,7 @@ func (r *sharedReader) readAudit() error {
 	list, err := r.db.columns("audit_events", "sequence occurred_at action status agent_id session_key session_id run_id tool_call_id tool_name")
 	if list == "" {
 		if err == nil {
-			err = r.checkLayout()
+			err = r.db.mayLack("audit_events", lastWithoutAudit)
 		}
 		return err
 	}
@@ -55,15 +56,6 @@ func (r *sharedReader) readAudit() error {
 	}
 	trail.finish()
 	return nil
-}
-
-// checkLayout refuses a database that has no audit trail and is too new to be from before there was one.
-func (r *sharedReader) checkLayout() error {
-	layout, err := r.db.text(`PRAGMA user_version`)
-	if n, _ := strconv.Atoi(layout); err == nil && n > 1 {
-		err = fmt.Errorf("%w: it has schema version %d and no table audit_events", errUnknownLayout, n)
-	}
-	return err
 }
 
 // An auditTrail gathers audit rows into runs.
@@ -114,13 +106,8 @@ func (t *auditTrail) add(s *sqlite.Stmt) {
 // sharedText returns a column that many rows have in common, in memory that they share.
 func sharedText(s *sqlite.Stmt, column int) string { return unique.Make(s.ColumnText(column)).Value() }
 
-// auditedSession leaves out the key of a direct chat, which may be a per-sender alias of the real one.
 func auditedSession(s *sqlite.Stmt) correlate.Ref {
-	ref := sessionRef(text(sharedText(s, 6)), text(sharedText(s, 5)), text(sharedText(s, 4)))
-	if ref.Chat.Type == "direct" {
-		ref.Key, ref.Chat = "", event.Chat{}
-	}
-	return ref
+	return withoutAlias(sessionRef(text(sharedText(s, 6)), text(sharedText(s, 5)), text(sharedText(s, 4))))
 }
 
 func (t *auditTrail) finish() {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -68,7 +67,7 @@ type sharedRows struct {
 }
 
 func (p *pass) readShared() {
-	s, path := &p.shared, filepath.Join(p.gateway.StateDir, "state", "openclaw.sqlite")
+	s, path := &p.shared, p.gateway.sharedDatabase()
 	files, err := statDatabase(path)
 	if s.keepRunsFrom = math.MaxInt64; errors.Is(err, fs.ErrNotExist) {
 		p.forget(path, nil)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -176,6 +177,15 @@ func (db *database) columns(table, names string) (string, error) {
 		}
 	}
 	return strings.Join(list, ", "), nil
+}
+
+// mayLack refuses a database that lacks table, unless its layout is no later than the last without one.
+func (db *database) mayLack(table string, lastWithout int) error {
+	layout, err := db.text(`PRAGMA user_version`)
+	if n, _ := strconv.Atoi(layout); err == nil && n > lastWithout {
+		err = fmt.Errorf("%w: it has schema version %d and no table %s", errUnknownLayout, n, table)
+	}
+	return err
 }
 
 // selectFrom runs row on the named columns of a table, if that exists.

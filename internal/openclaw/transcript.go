@@ -246,7 +246,7 @@ func (t *transcript) recall(e *entry) {
 func (t *transcript) takeCall(id, name string) toolCall {
 	for i, call := range t.calls {
 		if call.id == id {
-			t.calls = append(t.calls[:i], t.calls[i+1:]...)
+			t.calls = slices.Delete(t.calls, i, i+1)
 			return call
 		}
 	}
