@@ -92,10 +92,7 @@ func (u *Usage) add(s *ledger.Slice, prices Prices) {
 		}
 	}
 	if lacks.Price+lacks.Rate > before {
-		name := cmp.Or(join("/", s.Scope.Provider, s.Scope.Model), "(unknown)")
-		if i, listed := slices.BinarySearch(lacks.Models, name); !listed {
-			lacks.Models = slices.Insert(lacks.Models, i, name)
-		}
+		lacks.Models = insert(lacks.Models, cmp.Or(join("/", s.Scope.Provider, s.Scope.Model), "(unknown)"))
 	}
 }
 
@@ -187,7 +184,7 @@ func (v *View) valueOf(s *ledger.Slice, dimension string) string {
 // Group is the usage that has one value in each dimension.
 type Group struct {
 	Values []string
-	Name   string // the latest display name of its sender, when grouped by person or sender; else of its gateway, when grouped by that
+	Name   string // the latest name of its sender, else of its gateway, else of its job, as far as it is grouped by those
 	Usage
 
 	by    []string
