@@ -106,3 +106,17 @@ func (r *request) flag(name string) (bool, error) {
 	}
 	return on, nil
 }
+
+// open runs use with the ledger, or else the fleet, until ctx ends.
+func (s *Server) open(ctx context.Context, r *reading, use func(report.Source) error) error {
+	if r.Fleet = s.Fleet != nil; r.Fleet {
+		return s.Fleet(ctx, func(reader *fleet.Reader) error { r.fleet = reader; return use(reader) })
+	}
+	reader, err := ledger.Open(string(s.Home))
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	reader.StopAt(ctx.Done())
+	return use(reader)
+}
