@@ -10,6 +10,3 @@ func (w *Writer) Erasures() Erasures { return Erasures{w.limits.clone()} }
 
 // Scrub returns what may be kept of e: e itself, if that is all of it.
 func (s Erasures) Scrub(e *event.Event) (*event.Event, error) { return s.limits.scrub(e, e.Sequence-1) }
-
-// Anonymous returns what is left of e when it is erased whole.
-func Anonymous(e *event.Event) *event.Event { return anonymous(e) }

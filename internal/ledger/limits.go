@@ -196,7 +196,7 @@ func (l *limiter) scrub(e *event.Event, pos int64) (*event.Event, error) {
 	}
 	switch {
 	case l.owns(e, pos):
-		e = anonymous(e)
+		e = Anonymous(e)
 	case l.bansApprover(e, pos):
 		unsigned, approval := *e, *e.Approval
 		approval.By = event.Sender{}
@@ -211,8 +211,8 @@ func (l *limiter) scrub(e *event.Event, pos int64) (*event.Event, error) {
 	return l.maskEvent(e)
 }
 
-// anonymous returns e's share of the totals, under its id.
-func anonymous(e *event.Event) *event.Event {
+// Anonymous returns what is left of e when it is erased whole: its share of the totals, under its id.
+func Anonymous(e *event.Event) *event.Event {
 	evidence := e.Evidence
 	evidence.Missing = event.Missing{Usage: evidence.Missing.Usage, Outcome: evidence.Missing.Outcome}
 	return &event.Event{

@@ -33,7 +33,6 @@ type SyncReport struct {
 	Entries int64
 	// Stores is set in the last report, with each store that was looked at.
 	Stores []SyncedStore
-	Done   bool
 }
 
 // SyncedStore is a store after a pass.
@@ -88,7 +87,6 @@ func (Sync) repeat(report func(SyncReport), pass func() (SyncReport, bool, error
 			return err
 		}
 		if complete || tries == 3 || slices.ContainsFunc(last.Stores, func(s SyncedStore) bool { return len(s.Errors) > 0 }) {
-			last.Done = true
 			report(last)
 			return nil
 		}
