@@ -26,7 +26,7 @@ func (s *Session) indexRun(run string) {
 
 // Guard keeps the content out of a claim that names an incognito session, or a run of one.
 func (c *Correlator) Guard(e *event.Event) {
-	private := func(session string) bool { return session != "" && Peek[life](c, "life/"+session).Private }
+	private := func(session string) bool { return session != "" && Peek[life](c, lifeKey(session)).Private }
 	if private(e.Session.ID) || e.Turn.ID != "" && private(c.SessionOfRun(e.Turn.ID)) {
 		e.Content.Retention = event.Metadata
 	}

@@ -34,7 +34,7 @@ type Session struct {
 	*progress
 
 	copied bool // these are entries that a fork copied from this session
-	// KeepRunsFrom is the time from which stored runs are remembered for Audited and Approved.
+	// KeepRunsFrom is the time from which stored runs are remembered for Audited and StoredApproval.
 	KeepRunsFrom event.Time
 }
 
