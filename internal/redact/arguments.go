@@ -84,6 +84,16 @@ func (a *arguments) has(globs string) bool {
 	return false
 }
 
+// valueOf returns the word that follows option, or "".
+func (a *arguments) valueOf(option string) string {
+	for n := 1; n < a.count; n++ {
+		if a.is(n-1, option) {
+			return a.word(n)
+		}
+	}
+	return ""
+}
+
 // isOption reports whether the nth word is one such as -v, /add or name=value.
 func (a *arguments) isOption(n int) bool {
 	word := a.word(n)

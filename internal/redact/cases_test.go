@@ -140,4 +140,8 @@ var harmless = []string{
 	"echo a1b2c3 | git hash-object --stdin", "cat <<< a1b2c3", "sqlplus / as sysdba", "a row is identified by name;", "set the password policy", "we set PWD automatically.",
 	"https://a.example/?appid=570", "https://a.example/?key=name&code=en&p=2", "https://a.example/?sortkey=a1b2c3", "--item auth:openai", `auth = "Basic " + x`,
 	`pass: "Element has a role"`, "Check the token: `tool status --probe`", "pin: 13", "host:5432:db",
+	"pin: GPIO14", "pin: gpio14", "pin: PORTB5", "pin=board.D18", "pin: ADC1_CH0", "pin: ledPin2", "pin: uint32", "pin: v1.22.3", "pin: 3f786850e3", "Pin: release a=stable",
+	`reg add HKCU\Acme /v Theme /d dark2024`, `reg add HKLM\Acme /v DisablePassword /t REG_DWORD /d 1`, `reg add HKCU\Acme /v PasswordFile /d C:\a1.txt`, `reg add HKCU\Acme /v Password /d %PW%`,
+	"redis-cli ACL SETUSER bob on nopass >/dev/null 2>&1", "redis-cli ACL SETUSER bob off > out.txt", "redis-cli ACL SETUSER bob off; echo a >out1.txt", "ACL SETUSER <name> on ><password>",
+	"pro attach", "pro attach --attach-config a1.yaml", "pro attach $TOKEN", "on the Pro attach the cable",
 }

@@ -49,7 +49,7 @@ const labels = "passwort,kennwort,wachtwoord,contrase√±a,senha,mot de passe,has≈
 func (s *scanner) label(i, end int) {
 	t := s.text
 	if oneOf(t[end-1], ":=") { // a PIN, and not a circuit's pin
-		if value := skip(t, end, blanks); !alnums[at(t, i-1)] && all(t[value:bareEnd(upTo(t, value+16), value)], digits) {
+		if value := skip(t, end, blanks); !alnums[at(t, i-1)] && isPIN(t[value:bareEnd(upTo(t, value+16), value)]) {
 			s.argument(value)
 		}
 		return
@@ -62,6 +62,32 @@ func (s *scanner) label(i, end int) {
 		if strings.HasPrefix(t[sign:], colon) {
 			s.value(assignment{class: certain, form: labelled}, skip(t, sign+len(colon), blanks))
 		}
+	}
+}
+
+// isPIN tells a code from a circuit's pin, such as GPIO14, board.D18 or ledPin2, and from a version or a commit.
+func isPIN(v string) bool {
+	name := strings.TrimRight(v, decimal)
+	isCircuits := hasSuffixFold(name, "pin", "gpio") || all(name, uppers) && len(v)-len(name) <= 2
+	isCommit := len(v) >= 7 && all(v, hexDigits)
+	return name == "" || isMixed(v) && !strings.ContainsAny(v, "._") && !isCircuits && !isCommit
+}
+
+// aclRules masks each >password and <password among the rules of a Redis user, whose name is at i.
+func (s *scanner) aclRules(i int) {
+	for t := upTo(s.text, i+400); i < len(t) && !oneOf(t[i], ";|") && !breaksLine(t, i) && !strings.HasPrefix(t[i:], "&&"); i++ {
+		sign := skip(t, skip(t, i, backslashes), quotes)
+		if !blanks[t[i-1]] || !oneOf(at(t, sign), "<>") {
+			continue
+		}
+		end := bareEnd(s.text, sign+1)
+		if quotes[t[sign-1]] {
+			end = max(end, closingQuote(s.text, sign, sign-1-i))
+		}
+		if !isPath(s.text[sign+1:end]) && (t[sign] == '>' || at(t, end) != '>') { // not a redirection, nor <name>
+			s.password(sign+1, end)
+		}
+		i = max(i, end-1)
 	}
 }
 

@@ -52,6 +52,7 @@ const (
 	ruleCall
 	rulePgpass
 	ruleSQL
+	ruleACL
 	rulePEM
 	ruleTelegram
 	ruleDiscord
@@ -103,7 +104,7 @@ func listTriggers() []trigger {
 		{text: "PRAGMA key=", rule: ruleArgument}, {text: "PRAGMA key = ", rule: ruleArgument},
 		{text: "bearer ", anyCase: true, rule: ruleBearer}, {text: "identified ", anyCase: true, rule: ruleSQL},
 		{text: "echo ", rule: rulePipe}, {text: "printf ", rule: rulePipe}, {text: "<<<", rule: ruleHereString},
-		{text: "oracle:thin:", rule: ruleOracle}, {text: ":5432:", rule: rulePgpass},
+		{text: "oracle:thin:", rule: ruleOracle}, {text: ":5432:", rule: rulePgpass}, {text: "acl setuser ", anyCase: true, rule: ruleACL},
 	}
 	for program := range usages {
 		list = append(list, trigger{text: (program + " ")[:max(len(program), 3)], anyCase: true, rule: ruleUsage})
@@ -255,6 +256,8 @@ func (s *scanner) try(t *trigger, i int) {
 		s.pgpass(end)
 	case ruleSQL:
 		s.identifiedBy(end)
+	case ruleACL:
+		s.aclRules(end)
 	case rulePEM:
 		s.privateKey(i, end)
 	case ruleTelegram:

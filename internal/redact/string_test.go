@@ -87,7 +87,7 @@ var hostile = []string{
 	"12:", "MTA", "AKIA", "sudo -S", "token=aaaaaa aaaaa", "token=a;1", "token=$A", "token=[REDACTED]", "token=a[REDACTED]", "token=a${", "token=a$BCD",
 	"authorization:", "webhook=a://", `\`, "key ", "<token>", "<<a\n", "token=`", `key="key='`, "bearer 11111111[REDACTED]",
 	"|password|\n|---|\n", "|key", "auth=('", "login(a,", "htpasswd -b ", "sqlplus ", "sudo -S <<<", "password:\n",
-	"net use ", "net user \"", "echo a|", "echo '", "<<<", "?code=", "&p=", "?appid=a", ":5432:", "fly secrets set a=", "set a.token ", "-su ", "pin:", "new PDO(",
+	"net use ", "net user \"", "echo a|", "echo '", "<<<", "?code=", "&p=", "?appid=a", ":5432:", "fly secrets set a=", "set a.token ", "-su ", "pin:", "acl setuser >", "acl setuser a '>", "reg add a /d ", "new PDO(",
 }
 
 func FuzzString(f *testing.F) {

@@ -303,7 +303,14 @@ git config user.password §
 usermod --password § bob
 Set-ADAccountPassword bob -NewPassword (ConvertTo-SecureString -AsPlainText "§" -Force)
 ALTER ROLE bob WITH ENCRYPTED PASSWORD '§';
-GRANT ALL ON a.* TO 'bob'@'%' IDENTIFIED BY '§';`
+GRANT ALL ON a.* TO 'bob'@'%' IDENTIFIED BY '§';
+reg add HKLM\Software\Acme /v DefaultPassword /t REG_SZ /d § /f
+REG.EXE ADD "HKCU\Software\Acme Tools" /f /d "§" /v API_KEY
+redis-cli ACL SETUSER bob >§
+redis-cli acl setuser bob on '>§' '~*' +@all
+valkey-cli ACL SETUSER bob on \>§ allkeys
+127.0.0.1:6379> ACL SETUSER bob on ~cache:* <§ +get
+sudo pro attach §`
 
 // unnamedIfMixed holds those in which a plain word would be taken for prose, or for another value.
 const unnamedIfMixed = `[Environment]::SetEnvironmentVariable("API_KEY", "§", "User")
@@ -330,4 +337,7 @@ evil-winrm -i srv -u bob -p §
 smbmap -H srv -u bob -p §
 localtonet authtoken §
 curl "https://a.example/v1/current.json?key=§&q=Oslo"
-Das Passwort ist §`
+Das Passwort ist §
+pro attach --no-auto-enable §
+pin: §
+card_pin=§`

@@ -9,7 +9,7 @@ import (
 // program come the words that must follow it, as globs with | between alternatives. Options and
 // their values may stand between them. Then _ is an operand, … any number of them, and § the
 // secret: :§ is that of user:secret, =§ that of NAME=secret, and /§ that of user/secret@host.
-// Words after the secret must stand somewhere in the command.
+// ?§ is one only if the name after /v says so. Words after the secret must stand somewhere in the command.
 //
 //nolint:misspell // the MQTT broker
 const usageLines = `
@@ -26,6 +26,7 @@ net use _ _ §
 net use _ § /user:*
 schtasks /rp §
 signtool sign /p §
+reg add _ /d ?§
 sc|sc.exe config|create _ _ _ password= §
 ConvertTo-SecureString § -AsPlainText|-Force
 dscl . -passwd _ … §
@@ -68,6 +69,7 @@ snyk auth §
 doctl auth init -t §
 cargo|wandb login §
 zrok enable §
+pro attach §
 nuget setapikey §
 nuget push _ -k §
 dotnet nuget push _ -k §
@@ -168,10 +170,17 @@ func (s *scanner) usage(program string, i int) {
 		s.ahead(func(s *scanner) {
 			switch start := a.words[n].start; mark {
 			case "§":
+				word := a.word(n)
+				if a.mayBeValue(n) && hasSuffixFold(word, ".yaml", ".yml") { // an option's file
+					return
+				}
 				// A short name and a plain word may also be part of a sentence.
-				if word := a.word(n); has(word, digits) || isMixed(word) || opensQuote(t, start) || a.isLast(n, usage) && (len(program) > len("vault") || startsLine(t, i)) {
+				if has(word, digits) || isMixed(word) || opensQuote(t, start) || a.isLast(n, usage) && (len(program) > len("vault") || startsLine(t, i)) {
 					s.argument(start)
 				}
+			case "?§":
+				name := a.valueOf("/v")
+				s.value(assignment{name: name, class: classify(name), form: flagged}, start)
 			case ":§":
 				s.userPassword(start)
 			case "/§":
