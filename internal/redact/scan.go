@@ -257,7 +257,7 @@ func (s *scanner) try(t *trigger, i int) {
 	case ruleSQL:
 		s.identifiedBy(end)
 	case ruleACL:
-		s.aclRules(end)
+		s.ahead(func(s *scanner) { s.aclRules(end) })
 	case rulePEM:
 		s.privateKey(i, end)
 	case ruleTelegram:

@@ -87,7 +87,7 @@ var hostile = []string{
 	"12:", "MTA", "AKIA", "sudo -S", "token=aaaaaa aaaaa", "token=a;1", "token=$A", "token=[REDACTED]", "token=a[REDACTED]", "token=a${", "token=a$BCD",
 	"authorization:", "webhook=a://", `\`, "key ", "<token>", "<<a\n", "token=`", `key="key='`, "bearer 11111111[REDACTED]",
 	"|password|\n|---|\n", "|key", "auth=('", "login(a,", "htpasswd -b ", "sqlplus ", "sudo -S <<<", "password:\n",
-	"net use ", "net user \"", "echo a|", "echo '", "<<<", "?code=", "&p=", "?appid=a", ":5432:", "fly secrets set a=", "set a.token ", "-su ", "pin:", "acl setuser >", "acl setuser a '>", "reg add a /d ", "new PDO(",
+	"net use ", "net user \"", "echo a|", "echo '", "<<<", "?code=", "&p=", "?appid=a", ":5432:", "fly secrets set a=", "set a.token ", "-su ", "pin:", "acl setuser a '>", "reg add a /d ", "new PDO(",
 }
 
 func FuzzString(f *testing.F) {
@@ -126,5 +126,12 @@ func TestWhatOpenClawLeftOfASecretGoesToo(t *testing.T) {
 		if got := String(text); strings.Contains(got, "hunter") || strings.Contains(got, "x7Qz") {
 			t.Errorf("%s became %s", text, got)
 		}
+	}
+}
+
+func TestARedisPasswordHidesNoEarlierSecret(t *testing.T) {
+	const want = "redis-cli acl setuser bob --pass " + Mask + " on '>" + Mask + "'"
+	if got := String("redis-cli acl setuser bob --pass hunter2 on '>sesame1'"); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
