@@ -148,7 +148,7 @@ func (f *testFleet) storedBytes() float64 {
 	return float64(size)
 }
 
-// BenchmarkFleetQuery times whole commands on a million events, with the node's request cache emptied before each.
+// BenchmarkFleetQuery times whole commands on a million events.
 func BenchmarkFleetQuery(b *testing.B) {
 	h, content := benchLedger(b, 1_000_000)
 	c := startCluster(b, 1, timedNode)
@@ -178,14 +178,19 @@ func BenchmarkFleetQuery(b *testing.B) {
 		asks[page] = func() { askDashboard(b, link, page) }
 	}
 	for _, name := range slices.Concat(questions, []string{"gateways"}, pages) {
-		var times []time.Duration
-		for range 3 {
-			f.do(http.MethodPost, f.name+".*/_cache/clear?request=true", "")
-			started := time.Now()
-			asks[name]()
-			times = append(times, time.Since(started).Round(time.Millisecond))
-		}
-		slices.Sort(times)
-		fmt.Printf("%8v  %s\n", times[1], name)
+		f.timeOf(name, asks[name])
 	}
+}
+
+// timeOf prints the median of three runs, with the node's request cache emptied before each.
+func (f *testFleet) timeOf(name string, ask func()) {
+	var times []time.Duration
+	for range 3 {
+		f.do(http.MethodPost, f.name+".*/_cache/clear?request=true", "")
+		started := time.Now()
+		ask()
+		times = append(times, time.Since(started).Round(time.Millisecond))
+	}
+	slices.Sort(times)
+	fmt.Printf("%8v  %s\n", times[1], name)
 }
