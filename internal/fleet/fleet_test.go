@@ -145,7 +145,7 @@ func TestPositionsRiseThroughRestores(t *testing.T) {
 		}
 		from := rng.IntN(len(held))
 		to := from + rng.IntN(len(held)-from)
-		erased := join(list.spans(ledger.Range{int64(from) + 1, int64(to) + 1}))
+		erased := ledger.JoinRanges(list.spans(ledger.Range{int64(from) + 1, int64(to) + 1}))
 		for i, p := range held {
 			if within(list.lost(), p) || within(erased, p) != (from <= i && i <= to) {
 				t.Fatalf("record %d of %v, with %d to %d erased", i+1, list, from+1, to+1)

@@ -8,7 +8,7 @@ import (
 type epochs []ledger.Epoch
 
 // A span is the first and the last of a run of positions.
-type span [2]int64
+type span = ledger.Range
 
 // start allows a million records for each millisecond before the epoch began, which no ledger can have written.
 func start(e ledger.Epoch) int64 { return int64(e.Began) << 20 }
@@ -42,4 +42,4 @@ func (list epochs) lost() (spans []span) {
 	return spans
 }
 
-func (s span) query() object { return between("index.position", object{"gte": s[0], "lte": s[1]}) }
+func inSpan(s span) object { return between("index.position", object{"gte": s[0], "lte": s[1]}) }

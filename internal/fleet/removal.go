@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -42,11 +41,11 @@ func (w *Writer) Flush(ctx context.Context, dir string) error {
 	owed, lost := w.owed, w.epochs.lost()
 	w.owed = removal{}
 	var doomed []object
-	for spans := range slices.Chunk(join(owed.spans), spansAtOnce) {
-		doomed = append(doomed, anyOf(spans, span.query))
+	for spans := range slices.Chunk(ledger.JoinRanges(owed.spans), spansAtOnce) {
+		doomed = append(doomed, anyOf(spans, inSpan))
 	}
 	if len(lost) > 0 && owed.before != 0 {
-		doomed = append(doomed, allOf(anyOf(lost, span.query), period(0, owed.before)))
+		doomed = append(doomed, allOf(anyOf(lost, inSpan), period(0, owed.before)))
 	}
 	scrub := len(lost) > 0 && len(owed.limits.Bans) > 0
 	if len(doomed) == 0 && !scrub {
@@ -63,25 +62,12 @@ func (w *Writer) Flush(ctx context.Context, dir string) error {
 		}
 	}
 	if err == nil && scrub {
-		err = w.scrub(ctx, dir, owed.limits, anyOf(lost, span.query))
+		err = w.scrub(ctx, dir, owed.limits, anyOf(lost, inSpan))
 	}
 	if err != nil {
 		return w.cluster.explain(fmt.Errorf("removing what was pruned or erased: %w", err))
 	}
 	return nil
-}
-
-// join returns the fewest spans that cover the same positions.
-func join(spans []span) (joined []span) {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a[0], b[0]) })
-	for _, s := range spans {
-		if n := len(joined) - 1; n >= 0 && s[0] <= joined[n][1]+1 {
-			joined[n][1] = max(joined[n][1], s[1])
-		} else {
-			joined = append(joined, s)
-		}
-	}
-	return joined
 }
 
 func (w *Writer) own(query object) object { return allOf(is("gateway.id", w.gateway.ID), query) }

@@ -42,7 +42,7 @@ type Checkpoint struct {
 
 // Line is an item as a sink that can only append gets it.
 type Line struct {
-	*event.Event `json:",inline"`
+	*event.Event
 
 	Gateway    event.Ref   `json:"gateway"`
 	Amends     *Amendment  `json:"amends,omitzero"`

@@ -177,7 +177,7 @@ func (w *Writer) removeEvents(rows []row) (erases []Range, err error) {
 		}
 		erases = append(erases, more...)
 	}
-	return joinRanges(erases), nil
+	return JoinRanges(erases), nil
 }
 
 // foldAll folds each group of which nothing is left but digests, and confirmations of those.

@@ -11,8 +11,8 @@ import (
 // Range is the first and the last sequence number of a run of records.
 type Range [2]int64
 
-// joinRanges returns the fewest ranges that cover the same records, in order.
-func joinRanges(ranges []Range) (joined []Range) {
+// JoinRanges returns the fewest ranges that cover the same records, in order.
+func JoinRanges(ranges []Range) (joined []Range) {
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a[0], b[0]) })
 	for _, r := range ranges {
 		joined = appendRange(joined, r)
@@ -59,7 +59,7 @@ func (w *Writer) doom(sequences []int64) (all []int64, erases []Range, err error
 		}
 	}
 	slices.Sort(all)
-	return all, joinRanges(erases), nil
+	return all, JoinRanges(erases), nil
 }
 
 func (w *Writer) eraseDoomed() error {

@@ -259,7 +259,7 @@ func (d *digested) eachEarlier(sequences []int64, use func(pos int64)) error {
 // checkErasures requires the erased records to be exactly those that other records answer for.
 func (v *verifier) checkErasures() error {
 	end := []Range{{maxRecords + 1, maxRecords + 1}}
-	erased, answered := slices.Concat(v.erased, end), slices.Concat(joinRanges(v.answered), end)
+	erased, answered := slices.Concat(v.erased, end), slices.Concat(JoinRanges(v.answered), end)
 	for i := range min(len(erased), len(answered)) {
 		switch e, a := erased[i], answered[i]; {
 		case e[0] < a[0]:

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
@@ -74,7 +75,7 @@ func (v *View) senders(values []string, asPeople bool) (keys []string, err error
 		}
 		for key := range known {
 			if match(key) {
-				keys = append(keys, strings.ToLower(key))
+				keys = append(keys, lowerASCII(key))
 			}
 		}
 		if len(keys) == before {
@@ -83,6 +84,16 @@ func (v *View) senders(values []string, asPeople bool) (keys []string, err error
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys), nil
+}
+
+// lowerASCII changes only the letters that the index matches in either case.
+func lowerASCII(key string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, key)
 }
 
 // Strangers returns those of the keys of a query that no event has, and then the senders who are on record.

@@ -190,3 +190,16 @@ func TestTimelineSurvivesSubagentsThatSpawnEachOther(t *testing.T) {
 		t.Errorf("got depths %v, %v", depths, err)
 	}
 }
+
+func TestASenderIsFoundWhateverTheLettersOfTheirID(t *testing.T) {
+	l := newTestLedger(t)
+	l.record(numbered(1, event.PromptSubmitted, "ÅsaK", "Åsa"), numbered(2, event.PromptSubmitted, "Bo", "Bo"))
+	for _, typed := range []string{"ÅsaK", "åsak", "telegram:ÅSAK", "åsa"} {
+		keys, err := l.senders([]string{typed}, false)
+		l.must(err)
+		found, err := l.reader.Collect(ledger.Query{Senders: keys})
+		if l.must(err); len(found) != 1 || found[0].Sender.ID != "ÅsaK" {
+			t.Errorf("%q finds %d events, want ÅsaK's one", typed, len(found))
+		}
+	}
+}
