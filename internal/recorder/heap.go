@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -21,13 +22,14 @@ var (
 func CollectWithin(budget int64) {
 	heapBudget.Store(budget)
 	debug.SetGCPercent(400)
-	followHeap.Do(func() { limitHeap(struct{}{}) })
+	followHeap.Do(func() { limitHeap(make([]int64, 8)) })
 }
 
-// limitHeap runs again after each collection.
-func limitHeap(struct{}) {
+// limitHeap runs again after each collection. Of the recent sizes of the live heap, the least is what lasts.
+func limitHeap(recent []int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(max(heapBudget.Load(), int64(live[0].Value.Uint64())*3/2+heapOverhead))
-	runtime.AddCleanup(new(*byte), limitHeap, struct{}{})
+	recent = append(recent[1:], int64(live[0].Value.Uint64()))
+	debug.SetMemoryLimit(max(heapBudget.Load(), slices.Min(recent)*3/2+heapOverhead))
+	runtime.AddCleanup(new(*byte), limitHeap, recent)
 }
