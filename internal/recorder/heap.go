@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 )
 
-// heapOverhead is room for what the runtime holds beside the heap.
-const heapOverhead = 48 << 20
+// heapRoom is what a limit leaves beside twice the lasting heap.
+const heapRoom = 16 << 20
 
 var (
 	heapBudget atomic.Int64
@@ -30,6 +30,6 @@ func limitHeap(recent []int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	recent = append(recent[1:], int64(live[0].Value.Uint64()))
-	debug.SetMemoryLimit(max(heapBudget.Load(), slices.Min(recent)*3/2+heapOverhead))
+	debug.SetMemoryLimit(max(heapBudget.Load(), 2*slices.Min(recent)+heapRoom))
 	runtime.AddCleanup(new(*byte), limitHeap, recent)
 }
