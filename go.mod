@@ -38,7 +38,7 @@ require (
 	zombiezen.com/go/sqlite v1.4.2
 )
 
-require github.com/google/jsonschema-go v0.4.3 // indirect
+require github.com/google/jsonschema-go v0.4.3
 
 require (
 	cel.dev/expr v0.25.1 // indirect
