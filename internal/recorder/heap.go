@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 )
 
-// heapRoom is what a limit leaves beside twice the lasting heap.
-const heapRoom = 16 << 20
+// heapRoom is what a limit leaves beside one and a half times the lasting heap.
+const heapRoom = 24 << 20
 
 var (
 	heapBudget atomic.Int64
@@ -30,6 +30,6 @@ func limitHeap(recent []int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	recent = append(recent[1:], int64(live[0].Value.Uint64()))
-	debug.SetMemoryLimit(max(heapBudget.Load(), 2*slices.Min(recent)+heapRoom))
+	debug.SetMemoryLimit(max(heapBudget.Load(), slices.Min(recent)*3/2+heapRoom))
 	runtime.AddCleanup(new(*byte), limitHeap, recent)
 }
