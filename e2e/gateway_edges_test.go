@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -104,7 +106,14 @@ func TestGatewayEdgeCases(t *testing.T) {
 			want = append(want, "command.executed succeeded echo for-bob"+bob)
 		}
 		if version == legacyOpenClaw {
-			want = append(want, "command.executed cancelled touch stop-started; sleep 100"+alice)
+			// If the stopped command takes over two seconds to end, the gateway goes on without its result.
+			log, err := os.ReadFile(h.path("out/gateway.log"))
+			must(t, err)
+			stopped := "command.executed cancelled touch stop-started; sleep 100" + alice
+			if bytes.Contains(log, []byte("abort settle timed out")) && !slices.Contains(got, stopped) {
+				stopped = "tool.completed unknown touch stop-started; sleep 100" + alice
+			}
+			want = append(want, stopped)
 		} else {
 			// 2026.9 does not say whether a stopped call had started its command. The other line is the incognito session's.
 			want = append(want, "tool.failed cancelled touch stop-started; sleep 100"+alice, "command.executed succeeded exec | |")

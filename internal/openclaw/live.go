@@ -148,7 +148,7 @@ func (l *live) transcriptUpdate() error {
 		s.Prompt(m.prompt(entry, l.at))
 		return nil
 	}
-	reply, err := m.reply(entry, l.at, runOf(cmp.Or(m.Meta.RunID, l.ctx.RunID), l.ctx.SessionKey))
+	reply, err := m.reply(entry, l.at, runOf(cmp.Or(unlessMasked(m.Meta.RunID), unlessMasked(l.ctx.RunID)), l.ctx.SessionKey))
 	s.Reply(reply)
 	return err
 }

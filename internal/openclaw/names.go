@@ -86,6 +86,14 @@ func withoutAlias(ref correlate.Ref) correlate.Ref {
 	return ref
 }
 
+// unlessMasked drops a run id of which OpenClaw has stored only the ends, as it does when a part looks like a token.
+func unlessMasked(id text) text {
+	if strings.Contains(string(id), "…") {
+		return ""
+	}
+	return id
+}
+
 // runOf returns what a run's id and its session's key tell of it.
 func runOf(id, key text) correlate.Run {
 	run := correlate.Run{ID: string(id)}

@@ -207,6 +207,7 @@ func (t *transcript) nestedResult(s *correlate.Session, e *entry, at event.Time)
 }
 
 func (t *transcript) run(s *correlate.Session, id text, at event.Time) correlate.Run {
+	id = unlessMasked(id)
 	var spans []Span
 	if t.runsUpTo != nil {
 		spans = t.runsUpTo(s.ID(), at)
