@@ -49,7 +49,8 @@ func (s *sweep) importing() {
 
 	s.goal("Import in 150 MiB", ours.Peak <= 150<<20, "%s", mebibytes(ours.Peak))
 	sessions := strings.Count(site.Output(at.Command("sessions", "--json")), "\n")
-	s.goal("Sync with nothing new in 20ms, for 560 sessions", again.Wall <= 20*time.Millisecond, "%s, for %d", seconds(again.Wall), sessions)
+	allowed := 20 * time.Millisecond * time.Duration(max(sessions, 560)) / 560
+	s.goal("Sync with nothing new in 20 ms for each 560 sessions", again.Wall <= allowed, "%s, for %d", seconds(again.Wall), sessions)
 	s.goal("800 B of disk for an event", each <= 800, "%d B", each)
 	if s.history.Format != history.JSONL {
 		return // agentsview cannot read the other format, and ccusage takes minutes
