@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 

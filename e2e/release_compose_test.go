@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 )
 
 // gatewayCompose is a synthetic stand-in for OpenClaw's docker-compose.yml, with the names and paths of its manual.

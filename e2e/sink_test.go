@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/bench/history"

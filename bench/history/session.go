@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 )
 
 type object = map[string]any

@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 
 	"github.com/clawtrail/clawtrail/bench/history"
 	"github.com/clawtrail/clawtrail/internal/ledger"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/mattn/go-runewidth"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )

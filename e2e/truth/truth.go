@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 )
 
 // Truth is what the rig sent and what its model answered.

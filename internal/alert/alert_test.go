@@ -18,7 +18,7 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 

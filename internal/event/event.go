@@ -7,8 +7,8 @@
 package event
 
 import (
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
+	"github.com/goccy/go-json/v2"
 )
 
 // Lenient holds the JSON options for recorded text, which may carry broken

@@ -3,7 +3,7 @@ package event
 import (
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 )
 
 // GenAI holds the fields named after OpenTelemetry's GenAI conventions.

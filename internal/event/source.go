@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/v2"
 )
 
 // Source is a set of the ways in which an event was seen. A higher bit takes precedence.
@@ -54,24 +54,20 @@ func (s Source) String() string {
 
 func (s Source) rank() int { return bits.Len8(uint8(s)) }
 
-// MarshalJSONTo writes s as a list of names.
-func (s Source) MarshalJSONTo(enc *jsontext.Encoder) error {
-	err := enc.WriteToken(jsontext.BeginArray)
-	for i := len(SourceNames) - 1; i >= 0 && err == nil; i-- {
-		if s&(1<<i) != 0 {
-			err = enc.WriteToken(jsontext.String(SourceNames[i]))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return enc.WriteToken(jsontext.EndArray)
-}
+// MarshalJSON writes s as a list of names.
+func (s Source) MarshalJSON() ([]byte, error) { return sourceLists[s%(Recorder<<1)], nil }
 
-// UnmarshalJSONFrom reads a list of names.
-func (s *Source) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+var sourceLists = func() (lists [Recorder << 1][]byte) {
+	for s := range lists {
+		lists[s] = []byte(strings.ReplaceAll(fmt.Sprintf("%q", Source(s).Names()), " ", ","))
+	}
+	return lists
+}()
+
+// UnmarshalJSON reads a list of names.
+func (s *Source) UnmarshalJSON(list []byte) error {
 	var names []string
-	if err := json.UnmarshalDecode(dec, &names); err != nil {
+	if err := json.Unmarshal(list, &names); err != nil {
 		return err
 	}
 	*s = 0

@@ -1,6 +1,6 @@
 package event
 
-import "github.com/go-json-experiment/json/jsontext"
+import "github.com/goccy/go-json/jsontext"
 
 // Text is the free text of an event: what people, models and tools wrote.
 // The ledger keeps it apart from the rest, so that it can be erased alone.

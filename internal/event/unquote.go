@@ -2,31 +2,17 @@ package event
 
 import (
 	"bytes"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/v2"
 )
 
-var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// Unquote decodes a JSON string that is known to be well formed. It handles the common
-// escapes itself, several times faster than the library, which checks each byte again.
+// Unquote decodes a JSON string that is known to be well formed.
 func Unquote(quoted []byte) string {
-	rest := quoted[1 : len(quoted)-1]
-	var b strings.Builder
-	b.Grow(len(rest))
-	for plain := utf8.Valid(rest); plain; {
-		n := bytes.IndexByte(rest, '\\')
-		if n < 0 {
-			b.Write(rest)
-			return b.String()
-		}
-		c := unescaped[rest[n+1]]
-		b.Write(rest[:n])
-		b.WriteByte(c)
-		rest, plain = rest[n+2:], c != 0
+	if inner := quoted[1 : len(quoted)-1]; bytes.IndexByte(inner, '\\') < 0 && utf8.Valid(inner) {
+		return string(inner)
 	}
-	text, _ := jsontext.AppendUnquote(nil, quoted) // broken UTF-8 is replaced
-	return string(text)
+	var text string
+	_ = json.Unmarshal(quoted, &text, Lenient) // broken UTF-8 is replaced
+	return text
 }

@@ -3,7 +3,7 @@ package event
 import (
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 )
 
 func FuzzUnquote(f *testing.F) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
+	"github.com/goccy/go-json/v2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/tidwall/gjson"
 

@@ -17,7 +17,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/opensearch-project/opensearch-go/v4/opensearchtransport"
 	"github.com/tidwall/gjson"
 

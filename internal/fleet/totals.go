@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -3,7 +3,7 @@ package install
 import (
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 )
 
 // OutsideSocket returns the socket of the recorder under another account that the plugin at s was installed for, if it was.

@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/clawtrail/clawtrail/internal/event"

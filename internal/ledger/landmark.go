@@ -3,7 +3,7 @@ package ledger
 import (
 	"slices"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 )
 
 const landmarksKey = "landmarks"

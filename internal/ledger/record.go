@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
+	"github.com/goccy/go-json/v2"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/charlievieth/strcase/bytcase"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 )
 
 // A search looks for text in the records themselves, a block at a time and each block once.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
+	"github.com/goccy/go-json/v2"
 	"zombiezen.com/go/sqlite"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -5,10 +5,11 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"math"
+	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
+	"github.com/goccy/go-json/v2"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -16,39 +17,29 @@ import (
 // text is a string that a channel or provider may also send as a number. Anything else reads as absent.
 type text string
 
-func (t *text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	value, err := dec.ReadValue()
-	switch value.Kind() {
+func (t *text) UnmarshalJSON(value []byte) error {
+	switch jsontext.Value(value).Kind() {
 	case '"':
 		*t = text(event.Unquote(value))
 	case '0':
 		*t = text(value)
 	}
-	return err
+	return nil
 }
 
 // instant is a time in milliseconds, seconds or RFC 3339. One that cannot be right reads as absent.
 type instant event.Time
 
-func (i *instant) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+func (i *instant) UnmarshalJSON(value []byte) error {
 	var t event.Time
-	switch dec.PeekKind() {
+	switch jsontext.Value(value).Kind() {
 	case '0':
-		var ms float64
-		if err := json.UnmarshalDecode(dec, &ms); err != nil {
-			return err
-		}
-		if t = event.Time(ms); !t.Valid() { // no time is possible in both units
+		ms, _ := strconv.ParseFloat(string(value), 64) // one out of range is no possible time
+		if t = event.Time(ms); !t.Valid() {            // no time is possible in both units
 			t = event.Time(math.Round(ms * 1000))
 		}
 	case '"':
-		token, err := dec.ReadToken()
-		if err != nil {
-			return err
-		}
-		_ = t.UnmarshalText([]byte(token.String())) // leaves t absent
-	default:
-		return dec.SkipValue()
+		_ = t.UnmarshalText([]byte(event.Unquote(value))) // leaves t absent
 	}
 	if t.Valid() {
 		*i = instant(t)
@@ -78,12 +69,12 @@ type contentPart struct {
 	MimeType  text           `json:"mimeType"`
 }
 
-func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if dec.PeekKind() == '[' {
-		return json.UnmarshalDecode(dec, (*[]contentPart)(c))
+func (c *content) UnmarshalJSON(value []byte) error {
+	if value[0] == '[' {
+		return json.Unmarshal(value, (*[]contentPart)(c), event.Lenient)
 	}
 	*c = content{{Type: "text"}}
-	return (*c)[0].Text.UnmarshalJSONFrom(dec)
+	return (*c)[0].Text.UnmarshalJSON(value)
 }
 
 func (c content) join(pick func(*contentPart) text) string {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
+	"github.com/goccy/go-json/v2"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -133,12 +133,12 @@ type hookResult struct {
 	Rest    jsontext.Value `json:",embed"`
 }
 
-func (r *hookResult) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if dec.PeekKind() != '{' {
-		return r.Content.UnmarshalJSONFrom(dec)
+func (r *hookResult) UnmarshalJSON(value []byte) error {
+	if value[0] != '{' {
+		return r.Content.UnmarshalJSON(value)
 	}
 	type plain hookResult
-	err := json.UnmarshalDecode(dec, (*plain)(r))
+	err := json.Unmarshal(value, (*plain)(r), event.Lenient)
 	if r.Details == nil {
 		r.Details = r.Rest
 	}

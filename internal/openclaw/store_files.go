@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/correlate"

@@ -1,7 +1,7 @@
 package openclaw
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -18,7 +18,7 @@ import (
 	"testing/iotest"
 	"testing/synctest"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/google/go-cmp/cmp"
 	tracesvc "go.opentelemetry.io/proto/slim/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"

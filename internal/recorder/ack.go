@@ -5,7 +5,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 )
 
 // acks writes acknowledgements on a goroutine of its own, so that a producer

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 
 	generated "github.com/clawtrail/clawtrail/bench/history"
 	"github.com/clawtrail/clawtrail/e2e/truth"

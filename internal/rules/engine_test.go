@@ -11,7 +11,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/event"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"cel.dev/cel-go/common/types"
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )

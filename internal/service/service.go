@@ -16,7 +16,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/natefinch/atomic"
 
 	"github.com/clawtrail/clawtrail/internal/home"

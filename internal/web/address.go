@@ -6,7 +6,7 @@ import (
 	"html"
 	"os"
 
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 	"github.com/natefinch/atomic"
 
 	"github.com/clawtrail/clawtrail/internal/home"

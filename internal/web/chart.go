@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-analyze/charts"
-	"github.com/go-json-experiment/json"
+	"github.com/goccy/go-json/v2"
 )
 
 // A chartOrder asks for stacked bars. The page has the numbers already, so a new width costs no query.

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/clawtrail/clawtrail/internal/event"
