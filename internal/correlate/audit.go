@@ -37,7 +37,7 @@ func (c *Correlator) ForgetRuns(runs []string) {
 }
 
 func (s *Session) rememberRun(t *turn) {
-	if t.Turn.ID != "" && t.At >= s.KeepRunsFrom && !s.copied {
+	if t.Turn.ID != "" && !s.copied && s.AwaitsRows(t.Turn.ID, t.At) {
 		s.c.put(runKey(t.Turn.ID), &storedRun{s.id, t.context, t.Opener, t.CallCount})
 	}
 }

@@ -34,8 +34,8 @@ type Session struct {
 	*progress
 
 	copied bool // these are entries that a fork copied from this session
-	// KeepRunsFrom is the time from which stored runs are remembered for Audited and StoredApproval.
-	KeepRunsFrom event.Time
+	// AwaitsRows chooses the stored runs that are remembered for Audited and StoredApproval.
+	AwaitsRows func(run string, at event.Time) bool
 }
 
 // progress is what one source must remember of a session between signals.

@@ -25,7 +25,7 @@ var (
 		dec, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlockSize), zstd.WithDecoderConcurrency(0), zstd.WithDecoderLowmem(false))
 		return dec
 	})
-	blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
+	blockBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize+blockSize/4)) }}
 )
 
 // The forms of a block.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	"github.com/goccy/go-json/v2"
 
@@ -25,12 +24,12 @@ func NewEntry(e *event.Event) (Entry, error) { return new(Encoder).NewEntry(e) }
 
 // An Encoder makes entries in memory that it can use again.
 type Encoder struct {
-	part bytes.Buffer // the latest
-	kept []byte       // all since the last Reset
+	kept bytes.Buffer // the parts since the last Reset; as it grows, the earlier ones stay where they are
+	text event.Text
 }
 
-// Reset voids the entries made so far, and makes room for n of a usual size.
-func (c *Encoder) Reset(n int) { c.kept = slices.Grow(c.kept[:0], n<<11) }
+// Reset voids the entries made so far.
+func (c *Encoder) Reset() { c.kept.Reset() }
 
 // NewEntry is like the function of that name.
 func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
@@ -38,13 +37,14 @@ func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
 	if e.IsPatch() {
 		return entry, nil
 	}
-	text := e.Text()
+	c.text = e.Text()
 	e.SetText(event.Text{})
-	bare, err := c.encode(nil, e)
-	e.SetText(text)
-	if err == nil && text.Len() > 0 {
-		entry.body.data, err = c.encode(appendSalt(c.kept[len(c.kept):]), &text)
+	bare, err := c.encode(false, e)
+	e.SetText(c.text)
+	if err == nil && c.text.Len() > 0 {
+		entry.body.data, err = c.encode(true, &c.text)
 	}
+	c.text = event.Text{}
 	if err != nil {
 		return Entry{}, fmt.Errorf("encoding event %s: %w", e.Info.ID, err)
 	}
@@ -52,12 +52,13 @@ func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
 	return entry, nil
 }
 
-func (c *Encoder) encode(salt []byte, value any) ([]byte, error) {
-	c.part.Reset()
-	err := json.MarshalWrite(&c.part, value, event.Lenient)
-	start := len(c.kept)
-	c.kept = append(append(c.kept, salt...), c.part.Bytes()...)
-	return c.kept[start:], err
+func (c *Encoder) encode(salted bool, value any) ([]byte, error) {
+	start := c.kept.Len()
+	if salted {
+		c.kept.Write(appendSalt(c.kept.AvailableBuffer()))
+	}
+	err := json.MarshalWrite(&c.kept, value, event.Lenient)
+	return c.kept.Bytes()[start:], err
 }
 
 // sameAs reports whether two entries say the same.

@@ -250,7 +250,8 @@ func (p *pass) forget(store string, exists map[string]bool) {
 }
 
 func (p *pass) hints(name, session, agent string) *Hints {
-	return &Hints{Name: name, Agent: agent, Chats: p.chats, Runs: p.shared.spans[session], KeepRunsFrom: p.shared.keepRunsFrom}
+	audited := p.shared.session(session)
+	return &Hints{Name: name, Agent: agent, Chats: p.chats, Runs: audited.spans, KeepRunsFrom: audited.keepRunsFrom}
 }
 
 func faultOf(err error) Fault {

@@ -2,8 +2,9 @@ package openclaw
 
 import (
 	"cmp"
+	"math"
+	"slices"
 	"strings"
-	"unique"
 
 	"zombiezen.com/go/sqlite"
 
@@ -16,21 +17,38 @@ const auditPage = 2000 // rows in one transaction
 // lastWithoutAudit is the last layout of the shared database that may have no audit trail.
 const lastWithoutAudit = 1
 
+const auditColumns = "sequence occurred_at action status agent_id session_key session_id run_id tool_call_id tool_name"
+
 var auditOutcomes = map[string]event.Outcome{
 	"succeeded": event.Succeeded, "failed": event.Failed, "cancelled": event.Cancelled, "timed_out": event.TimedOut, "blocked": event.Failed,
 }
 
-// An auditedRun is a run with where its rows are.
+// An auditedRun is a run with where its rows are. It waits for the end of the pass, so its calls are read only then.
 type auditedRun struct {
-	correlate.AuditedRun
+	Span
+	ref         *correlate.Ref
+	outcome     event.Outcome
 	first, last int64 // the sequence numbers of its start and end
 }
 
-// readAudit reads the rows of the runs that were still open, and all after them.
+// eachAudited calls row for the rows with these actions, from one sequence number and before another.
+func (db *database) eachAudited(columns, actions string, from, before int64, row func(*sqlite.Stmt)) (err error) {
+	for n := auditPage; n == auditPage && err == nil; {
+		n = 0
+		err = db.each(`SELECT `+columns+` FROM audit_events WHERE sequence >= ? AND sequence < ? AND +action IN (`+actions+`) ORDER BY sequence LIMIT ?`,
+			func(s *sqlite.Stmt) error {
+				from, n = s.ColumnInt64(0)+1, n+1
+				row(s)
+				return nil
+			}, from, before, auditPage)
+	}
+	return err
+}
+
+// readAudit reads the runs that were still open, and all after them.
 func (r *sharedReader) readAudit() error {
 	at := &r.position
-	list, err := r.db.columns("audit_events", "sequence occurred_at action status agent_id session_key session_id run_id tool_call_id tool_name")
-	if list == "" {
+	if list, err := r.db.columns("audit_events", auditColumns); list == "" {
 		if err == nil {
 			err = r.db.mayLack("audit_events", lastWithoutAudit)
 		}
@@ -43,31 +61,26 @@ func (r *sharedReader) readAudit() error {
 	} else if last != at.Check {
 		at.Next, at.OpenRuns, at.Check = 0, 0, ""
 	}
-	trail := auditTrail{reader: r, open: map[string]*auditedRun{}, latest: map[string]*auditedRun{}, next: at.Next, check: at.Check}
-	for from, n := cmp.Or(at.OpenRuns, at.Next), auditPage; n == auditPage; {
-		n = 0
-		if err := r.db.each(`SELECT `+list+` FROM audit_events WHERE sequence >= ? ORDER BY sequence LIMIT ?`, func(s *sqlite.Stmt) error {
-			from, n = s.ColumnInt64(0)+1, n+1
-			trail.add(s)
-			return nil
-		}, from, auditPage); err != nil {
-			return err
-		}
+	trail := auditTrail{reader: r, refs: map[[3]text]*correlate.Ref{}, open: map[string]*auditedRun{}, latest: map[string]*auditedRun{}, next: at.Next, check: at.Check}
+	err := r.db.eachAudited(`sequence, occurred_at, action, status, agent_id, session_key, session_id, run_id`,
+		`'agent.run.started', 'agent.run.finished'`, cmp.Or(at.OpenRuns, at.Next), math.MaxInt64, trail.add)
+	if err == nil {
+		trail.finish()
 	}
-	trail.finish()
-	return nil
+	return err
 }
 
 // An auditTrail gathers audit rows into runs.
 type auditTrail struct {
 	reader *sharedReader
 	runs   []*auditedRun
-	open   map[string]*auditedRun // by id
-	latest map[string]*auditedRun // by session
-	next   int64                  // behind the last row from before the pass began
-	check  string                 // that row's time
-	newest event.Time             // of any row
-	late   bool                   // a later row has been seen
+	refs   map[[3]text]*correlate.Ref // by the columns that name a session
+	open   map[string]*auditedRun     // by id
+	latest map[string]*auditedRun     // by session
+	next   int64                      // behind the last row from before the pass began
+	check  string                     // that row's time
+	newest event.Time                 // of any row
+	late   bool                       // a later row has been seen
 }
 
 func (t *auditTrail) add(s *sqlite.Stmt) {
@@ -78,62 +91,120 @@ func (t *auditTrail) add(s *sqlite.Stmt) {
 	if !t.late {
 		t.newest = max(t.newest, at)
 	}
-	run, outcome := t.open[id], cmp.Or(auditOutcomes[s.ColumnText(3)], event.OutcomeUnknown)
-	switch {
+	switch run := t.open[id]; {
 	case id == "" || !at.Valid():
-	case action == "tool.action.finished":
-		if tool := strings.TrimPrefix(sharedText(s, 9), loopbackTool); run != nil && tool != dispatcher {
-			run.Calls = append(run.Calls, correlate.AuditedCall{Hash: strings.TrimPrefix(s.ColumnText(8), "sha256:"), Tool: tool, At: at, Outcome: outcome})
-		}
 	case action == "agent.run.started" && run == nil:
-		run = &auditedRun{first: sequence}
-		run.ID, run.Started, run.Ref = id, at, auditedSession(s)
-		t.runs, t.open[id], t.latest[run.Ref.ID] = append(t.runs, run), run, run
+		run = &auditedRun{Span: Span{Run: id, Started: at}, ref: t.sessionOf(s), first: sequence}
+		t.runs, t.open[id], t.latest[run.ref.ID] = append(t.runs, run), run, run
 	case action == "agent.run.finished":
+		ref := t.sessionOf(s)
 		if run == nil {
-			run = &auditedRun{}
+			run = &auditedRun{Span: Span{Run: id}, ref: ref}
 			t.runs = append(t.runs, run)
 		}
-		ref := auditedSession(s)
-		run.ID, run.Ended, run.Outcome, run.last = id, at, outcome, sequence
-		if run.Ref.ID == "" || run.Ref.ID == ref.ID && ref.Key != "" {
-			run.Ref = ref
+		run.Ended, run.outcome, run.last = at, outcomeOfRow(s), sequence
+		if run.ref.ID == "" || run.ref.ID == ref.ID && ref.Key != "" {
+			run.ref = ref
 		}
 		delete(t.open, id)
 	}
 }
 
-// sharedText returns a column that many rows have in common, in memory that they share.
-func sharedText(s *sqlite.Stmt, column int) string { return unique.Make(s.ColumnText(column)).Value() }
+func outcomeOfRow(s *sqlite.Stmt) event.Outcome {
+	return cmp.Or(auditOutcomes[s.ColumnText(3)], event.OutcomeUnknown)
+}
 
-func auditedSession(s *sqlite.Stmt) correlate.Ref {
-	return withoutAlias(sessionRef(text(sharedText(s, 6)), text(sharedText(s, 5)), text(sharedText(s, 4))))
+func (t *auditTrail) sessionOf(s *sqlite.Stmt) *correlate.Ref {
+	columns := [3]text{text(s.ColumnText(6)), text(s.ColumnText(5)), text(s.ColumnText(4))}
+	if t.refs[columns] == nil {
+		t.refs[columns] = new(withoutAlias(sessionRef(columns[0], columns[1], columns[2])))
+	}
+	return t.refs[columns]
 }
 
 func (t *auditTrail) finish() {
 	r, at := t.reader, &t.reader.position
 	isNew := func(sequence int64) bool { return sequence >= max(at.Next, 1) && sequence < t.next }
-	at.OpenRuns, r.Runs = 0, make([]correlate.AuditedRun, 0, len(t.runs))
+	at.OpenRuns = 0
 	for _, run := range t.runs {
-		session := run.Ref.ID
-		r.keys[session] = cmp.Or(run.Ref.Key, r.keys[session])
+		session := r.session(run.ref.ID)
+		session.key = cmp.Or(run.ref.Key, session.key)
+		session.keepRunsFrom = min(session.keepRunsFrom, cmp.Or(run.Started, run.Ended)-promptLead)
 		if run.Started != 0 {
-			r.spans[session] = append(r.spans[session], Span{run.ID, run.Started, run.Ended})
-			r.keepRunsFrom = min(r.keepRunsFrom, run.Started-promptLead)
+			session.spans = append(session.spans, run.Span)
 		}
-		alive := run.Ended == 0 && t.latest[session] == run && t.newest-run.Started < longestRun
+		r.sessions[run.ref.ID] = session
+		alive := run.Ended == 0 && t.latest[run.ref.ID] == run && t.newest-run.Started < longestRun
 		if at.OpenRuns == 0 && run.first < t.next && (alive || run.last >= t.next) {
 			at.OpenRuns = run.first
 		}
 		if !isNew(run.last) {
-			run.Ended, run.Outcome = 0, ""
-		}
-		if run.Ended == 0 || session == "" {
-			run.Calls = nil
+			run.Ended, run.outcome, run.last = 0, "", math.MaxInt64
 		}
 		if isNew(run.first) || run.Ended != 0 {
-			r.Runs = append(r.Runs, run.AuditedRun)
+			r.runs = append(r.runs, run)
 		}
 	}
+	slices.SortStableFunc(r.runs, func(a, b *auditedRun) int { return cmp.Compare(a.last, b.last) })
 	at.Next, at.Check = t.next, t.check
+}
+
+// auditedCalls adds their calls to runs, which come in the order of their ends.
+type auditedCalls struct {
+	db      *database
+	next    int64                   // the first row that has not been read
+	waiting map[string][]placedCall // by run
+}
+
+type placedCall struct {
+	correlate.AuditedCall
+	sequence int64
+}
+
+func newAuditedCalls(db *database, runs []*auditedRun) *auditedCalls {
+	c := &auditedCalls{db, math.MaxInt64, map[string][]placedCall{}}
+	for _, run := range runs {
+		if run.mayHaveCalls() {
+			c.next = min(c.next, run.first)
+		}
+	}
+	return c
+}
+
+func (run *auditedRun) mayHaveCalls() bool {
+	return run.Started != 0 && run.Ended != 0 && run.ref.ID != ""
+}
+
+func (c *auditedCalls) complete(runs []*auditedRun) ([]correlate.AuditedRun, error) {
+	from := c.next
+	for _, run := range runs {
+		if run.mayHaveCalls() {
+			c.next = run.last
+		}
+	}
+	if err := c.db.eachAudited(`sequence, occurred_at, run_id, status, tool_call_id, tool_name`, `'tool.action.finished'`, from, c.next, c.add); err != nil {
+		return nil, err
+	}
+	whole := make([]correlate.AuditedRun, len(runs))
+	for i, run := range runs {
+		whole[i] = correlate.AuditedRun{Ref: *run.ref, ID: run.Run, Started: run.Started, Ended: run.Ended, Outcome: run.outcome}
+		calls := c.waiting[run.Run] // a client may use a run's id again
+		for ; len(calls) > 0 && calls[0].sequence < run.last; calls = calls[1:] {
+			if run.mayHaveCalls() && calls[0].sequence > run.first {
+				whole[i].Calls = append(whole[i].Calls, calls[0].AuditedCall)
+			}
+		}
+		if c.waiting[run.Run] = calls; len(calls) == 0 {
+			delete(c.waiting, run.Run)
+		}
+	}
+	return whole, nil
+}
+
+func (c *auditedCalls) add(s *sqlite.Stmt) {
+	run, at, tool := s.ColumnText(2), event.Time(s.ColumnInt64(1)), strings.TrimPrefix(s.ColumnText(5), loopbackTool)
+	if at.Valid() && tool != dispatcher {
+		call := correlate.AuditedCall{Hash: strings.TrimPrefix(s.ColumnText(4), "sha256:"), Tool: tool, At: at, Outcome: outcomeOfRow(s)}
+		c.waiting[run] = append(c.waiting[run], placedCall{call, s.ColumnInt64(0)})
+	}
 }

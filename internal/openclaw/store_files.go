@@ -210,7 +210,7 @@ func (p *pass) keyOf(f *folder, file transcriptFile, session string) string {
 		key = trajectoryKey(filepath.Join(f.path, transcriptStem(file.info.Name())+".trajectory.jsonl"), session)
 		f.keys[session] = key
 	}
-	return cmp.Or(key, p.shared.keys[session])
+	return cmp.Or(key, p.shared.session(session).key)
 }
 
 // readIndexes returns each session's key. The files are only hints, so one that cannot be read gives none.

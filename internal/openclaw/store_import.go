@@ -62,6 +62,7 @@ type Importer struct {
 
 	hints      *Hints
 	transcript transcript
+	asking     runSet
 }
 
 // Apply records a chunk, and saves its place's cursor with it.
@@ -89,6 +90,7 @@ func (im *Importer) Apply(c *correlate.Correlator, p Parsed) {
 	cursor.Position = p.Position
 	if p.Rows != nil {
 		cursor.Entries += p.Count()
+		im.asking.add(p.Rows.Asking)
 		applyRows(c, p.Rows, cursor)
 	}
 	if p.Hints != nil {
@@ -103,7 +105,8 @@ func (im *Importer) Apply(c *correlate.Correlator, p Parsed) {
 func (im *Importer) resume(p Parsed, cursor *Cursor) {
 	hints, t := p.Hints, &im.transcript
 	im.hints = hints
-	*t = transcript{place: p.Place.key(), key: text(cursor.Key), header: cursor.Header, chats: hints.Chats, keepRunsFrom: hints.KeepRunsFrom}
+	*t = transcript{place: p.Place.key(), key: text(cursor.Key), header: cursor.Header, chats: hints.Chats}
+	t.awaitsRows = func(run string, at event.Time) bool { return at >= hints.KeepRunsFrom || im.asking.mayHave(run) }
 	t.header.Session = cmp.Or(t.header.Session, text(cursor.Session))
 	if parseKey(cursor.Key) == nil {
 		t.agent = text(hints.Agent)

@@ -1,9 +1,29 @@
 package openclaw
 
 import (
+	"hash/crc32"
+
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
 )
+
+// A runSet holds any number of run ids in a fixed size.
+type runSet []bool
+
+const runSetSize = 1 << 18
+
+func (s *runSet) add(runs []string) {
+	for _, run := range runs {
+		if *s == nil {
+			*s = make(runSet, runSetSize)
+		}
+		(*s)[slotOfRun(run)] = true
+	}
+}
+
+func (s runSet) mayHave(run string) bool { return s != nil && s[slotOfRun(run)] }
+
+func slotOfRun(run string) uint32 { return crc32.ChecksumIEEE([]byte(run)) % runSetSize }
 
 func applyRows(c *correlate.Correlator, rows *Rows, cursor *Cursor) {
 	for i := range rows.Approvals {

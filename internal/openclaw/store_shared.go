@@ -16,6 +16,7 @@ import (
 
 const (
 	auditRowSize = 1024 // what a row counts for in a chunk
+	chunkRows    = ChunkSize / auditRowSize
 	// A run that has not ended after this is taken to have died.
 	longestRun = event.Day
 	// A turn's first entry precedes the first row about it by less than this.
@@ -26,6 +27,9 @@ const (
 
 // Rows holds what is new in the shared database.
 type Rows struct {
+	// Asking lists the runs that asked for the approvals of a pass. It comes before the transcripts, and the rest after them.
+	Asking []string `json:",omitzero"`
+
 	Approvals []ApprovalRow          `json:",omitzero"`
 	Subagents []SubagentRow          `json:",omitzero"`
 	Runs      []correlate.AuditedRun `json:",omitzero"`
@@ -50,7 +54,7 @@ func (r *Rows) count() int {
 	if r == nil {
 		return 0
 	}
-	return len(r.Approvals) + len(r.Subagents) + len(r.Runs)
+	return len(r.Asking) + len(r.Approvals) + len(r.Subagents) + len(r.Runs)
 }
 
 // sharedRows is the shared database as it stood when the pass began. It is read
@@ -61,13 +65,28 @@ type sharedRows struct {
 	position Position
 	err      error
 
-	spans        map[string][]Span // by session
-	keys         map[string]string // by session
+	runs         []*auditedRun
+	sessions     map[string]auditedSession
+	keepRunsFrom event.Time // a row may yet be written about a run from this time on
+}
+
+// auditedSession is what the audit trail says of a session.
+type auditedSession struct {
+	key          string
+	spans        []Span
 	keepRunsFrom event.Time
+}
+
+func (s *sharedRows) session(id string) auditedSession {
+	if session, known := s.sessions[id]; known {
+		return session
+	}
+	return auditedSession{keepRunsFrom: s.keepRunsFrom}
 }
 
 func (p *pass) readShared() {
 	s, path := &p.shared, p.gateway.sharedDatabase()
+	s.sessions = map[string]auditedSession{}
 	files, err := statDatabase(path)
 	if s.keepRunsFrom = math.MaxInt64; errors.Is(err, fs.ErrNotExist) {
 		p.forget(path, nil)
@@ -83,13 +102,27 @@ func (p *pass) readShared() {
 		return
 	}
 	defer db.conn.Close()
-	s.position.Stamp, s.spans, s.keys = p.settledStamp(files), map[string][]Span{}, map[string]string{}
+	s.position.Stamp = p.settledStamp(files)
 	r := sharedReader{s, db, p.start, 0}
 	// Each table is read whatever became of the others.
 	if s.err = cmp.Or(r.readApprovals(), r.readSubagents()); s.err == nil {
 		s.position.Since = max(s.position.Since, min(r.latest, p.start-rowLag))
 	}
 	s.err = cmp.Or(s.err, r.readAudit(), r.readRegistry())
+	sendRows(p, s.Asking, func(rows []string) Rows { return Rows{Asking: rows} })
+}
+
+// sendRows leaves the position as it was, which moves only behind the last of all rows.
+func sendRows[T any](p *pass, all []T, wrap func([]T) Rows) {
+	for rows := range slices.Chunk(all, chunkRows) {
+		p.send(&Chunk{Place: Place{Store: p.shared.path}, Position: p.sharedBefore(), Rows: new(wrap(rows))})
+	}
+}
+
+func (p *pass) sharedBefore() Position {
+	before := p.cursors[p.shared.path][""].Position
+	before.Kind = KindShared
+	return before
 }
 
 func (p *pass) yieldShared() {
@@ -101,20 +134,37 @@ func (p *pass) yieldShared() {
 		p.partial = true
 		return
 	}
-	// The position moves only behind the last of the rows.
-	place, before := Place{Store: s.path}, p.cursors[s.path][""].Position
-	before.Kind = KindShared
-	const most = ChunkSize / auditRowSize
-	for rows := range slices.Chunk(s.Approvals, most) {
-		p.send(&Chunk{Place: place, Position: before, Rows: &Rows{Approvals: rows}})
-	}
-	for rows := range slices.Chunk(s.Subagents, most) {
-		p.send(&Chunk{Place: place, Position: before, Rows: &Rows{Subagents: rows}})
-	}
-	for rows := range slices.Chunk(s.Runs, most) {
-		p.send(&Chunk{Place: place, Position: before, Rows: &Rows{Runs: rows}})
+	sendRows(p, s.Approvals, func(rows []ApprovalRow) Rows { return Rows{Approvals: rows} })
+	sendRows(p, s.Subagents, func(rows []SubagentRow) Rows { return Rows{Subagents: rows} })
+	if err := p.sendRuns(); err != nil {
+		s.position, s.err = p.sharedBefore(), err
 	}
 	p.finish(s.path, s.position, s.err)
+}
+
+// sendRuns opens the database again, since a gateway may have started or stopped during the pass.
+func (p *pass) sendRuns() error {
+	if len(p.shared.runs) == 0 || p.stopped != nil {
+		return nil
+	}
+	files, err := statDatabase(p.shared.path)
+	if err != nil {
+		return errMoved
+	}
+	db, err := openDatabase(files)
+	if err != nil {
+		return err
+	}
+	defer db.conn.Close()
+	calls := newAuditedCalls(db, p.shared.runs)
+	for runs := range slices.Chunk(p.shared.runs, chunkRows) {
+		whole, err := calls.complete(runs)
+		if err != nil {
+			return err
+		}
+		sendRows(p, whole, func(rows []correlate.AuditedRun) Rows { return Rows{Runs: rows} })
+	}
+	return nil
 }
 
 type sharedReader struct {
@@ -151,7 +201,10 @@ func (r *sharedReader) readApprovals() error {
 		if row.Tool == "" && shown.Get("kind").Str == "exec" {
 			row.Tool = "exec"
 		}
-		if r.keepRunsFrom = min(r.keepRunsFrom, row.Created-promptLead); !r.isLate(row.Created) && row.Created.Valid() {
+		if row.Run != "" {
+			r.Asking = append(r.Asking, row.Run)
+		}
+		if !r.isLate(row.Created) && row.Created.Valid() {
 			r.Approvals, r.latest = append(r.Approvals, row), max(r.latest, updated)
 		}
 		return nil

@@ -60,6 +60,9 @@ func (c *Chunk) Clip() {
 }
 
 func (r *Rows) clip() {
+	for i := range r.Asking {
+		clip(&r.Asking[i])
+	}
 	r.Approvals = slices.DeleteFunc(r.Approvals, func(row ApprovalRow) bool { return !row.Created.Valid() })
 	r.Subagents = slices.DeleteFunc(r.Subagents, func(row SubagentRow) bool { return !row.Created.Valid() })
 	for i := range r.Approvals {
@@ -124,6 +127,7 @@ func (c *Chunk) Smaller(why error) []*Chunk {
 	switch h := c.Hints; {
 	case c.Rows.count() > 1:
 		first.Rows, second.Rows = new(Rows), new(Rows)
+		first.Rows.Asking, second.Rows.Asking = halves(c.Rows.Asking)
 		first.Rows.Approvals, second.Rows.Approvals = halves(c.Rows.Approvals)
 		first.Rows.Subagents, second.Rows.Subagents = halves(c.Rows.Subagents)
 		first.Rows.Runs, second.Rows.Runs = halves(c.Rows.Runs)

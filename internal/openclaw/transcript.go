@@ -70,8 +70,8 @@ type transcript struct {
 	runsUpTo func(session string, at event.Time) []Span
 	// chats holds the chat behind each of the store's conversation references.
 	chats map[string]event.Chat
-	// keepRunsFrom is the time from which the shared database may have rows about a run.
-	keepRunsFrom event.Time
+	// awaitsRows reports whether the shared database may have rows about a run.
+	awaitsRows func(run string, at event.Time) bool
 
 	// calls holds the arguments of the calls that await a result. They are raw text, and
 	// never saved: a reader that resumes must recall the entry that declared them.
@@ -103,7 +103,7 @@ func (t *transcript) session(c *correlate.Correlator, at event.Time) (s *correla
 	} else {
 		s = c.Stored(t.place, sessionRef(t.header.Session, t.key, t.agent))
 	}
-	s.KeepRunsFrom = t.keepRunsFrom
+	s.AwaitsRows = t.awaitsRows
 	return s
 }
 

@@ -119,7 +119,7 @@ func (r *Recorder) currentCorrelator(era int64) *correlate.Correlator {
 func (r *Recorder) prepare(g *group, events []*event.Event, version string) {
 	defer close(g.ready)
 	g.encoder = encoders.Get().(*ledger.Encoder)
-	g.encoder.Reset(len(events))
+	g.encoder.Reset()
 	g.batch.Entries = make([]ledger.Entry, len(events))
 	for i, e := range events {
 		r.stamp(e, version)
