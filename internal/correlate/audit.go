@@ -73,12 +73,12 @@ func (c *Correlator) Audited(run AuditedRun) {
 	if run.Started != 0 {
 		opening := known.context
 		opening.Sender = known.Opener
-		e := &event.Event{Time: run.Started, Info: event.Info{Action: event.TurnStarted}}
+		e := event.New(event.TurnStarted, run.Started)
 		s.emit(e, turnID(run.ID, e.Time, e.Info.Action), &opening)
 	}
 	if run.Ended != 0 {
-		e := &event.Event{Time: run.Ended, Info: event.Info{Action: event.TurnCompleted, Outcome: run.Outcome}}
-		if run.Outcome == event.Failed || run.Outcome == event.TimedOut {
+		e := event.New(event.TurnCompleted, run.Ended)
+		if e.Info.Outcome = run.Outcome; run.Outcome == event.Failed || run.Outcome == event.TimedOut {
 			e.Severity = event.SeverityHigh
 		}
 		s.emit(e, turnID(run.ID, e.Time, e.Info.Action), &known.context)

@@ -16,10 +16,38 @@ import (
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
+// putAll records entries, many at a time until one turns out to be known.
+func (w *Writer) putAll(all []Entry) (err error) {
+	allNew := true
+	for entries := range slices.Chunk(all, rowsAtOnce) {
+		indexed := false
+		if allNew && len(entries) == rowsAtOnce && !slices.ContainsFunc(entries, w.needsCare) {
+			indexed, err = w.index.addAll((*[rowsAtOnce]Entry)(entries), w.tree.size)
+			allNew = indexed
+		}
+		for i := 0; i < len(entries) && err == nil; i++ {
+			if indexed {
+				err = w.appendUnder(w.plainHeader, &entries[i])
+			} else {
+				err = w.put(&entries[i])
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// needsCare reports whether entry cannot be recorded as it is, even if its id is new.
+func (w *Writer) needsCare(entry Entry) bool {
+	return entry.event.IsPatch() || !entry.event.Info.Replaces.IsZero() || w.limits.mayConcern(&entry)
+}
+
 // put records a new event, or what entry adds to a known one.
 func (w *Writer) put(entry *Entry) error {
 	e := entry.event
-	if !e.IsPatch() && e.Info.Replaces.IsZero() && !w.limits.mayConcern(entry) {
+	if !w.needsCare(*entry) {
 		added, err := w.index.add(e, w.tree.size, w.tree.size)
 		if err != nil {
 			return err
@@ -33,6 +61,9 @@ func (w *Writer) put(entry *Entry) error {
 		w.refused = append(w.refused, damage) // one bad record must not stop the recording
 		return nil
 	} else if err != nil {
+		return err
+	}
+	if e, err = entry.whole(); err != nil {
 		return err
 	}
 	return w.amend(e, rows, known)

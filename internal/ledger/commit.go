@@ -8,7 +8,7 @@ import (
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
-const sealsAhead = 3 // blocks that other cores may compress while a commit goes on
+const sealsAhead = 6 // blocks that other cores may compress while a commit goes on
 
 // Batch is a set of events, with the state that their producer needs in order to go on after them.
 type Batch struct {
@@ -51,10 +51,8 @@ func (w *Writer) CommitAll(batches iter.Seq2[*Batch, error]) error {
 }
 
 func (w *Writer) putBatch(b *Batch) error {
-	for i := range b.Entries {
-		if err := w.put(&b.Entries[i]); err != nil {
-			return err
-		}
+	if err := w.putAll(b.Entries); err != nil {
+		return err
 	}
 	return w.saveState(b.State)
 }

@@ -19,7 +19,7 @@ func amending(t *testing.T, from, to int, last error) iter.Seq2[*Batch, error] {
 				events = append(events, exited(n-400, 2), sample(n-799, event.Poll))
 			}
 			batch := &Batch{State: map[string][]byte{"cursor": {1}}}
-			encoder.Reset()
+			encoder.Reset(0)
 			for _, e := range events {
 				entry, err := encoder.NewEntry(e)
 				must(t, err)

@@ -12,15 +12,18 @@ import (
 
 // Entry is an event made ready for a Writer.
 type Entry struct {
-	event      *event.Event
-	bare       []byte // the event's JSON, without its text
+	event      *event.Event // its text may be in body alone
+	bare       []byte       // the event's JSON, without its text
 	body       part
 	bodyDigest [sha256.Size]byte
 }
 
 // NewEntry encodes e, which the caller gives up. It is the costly half of
 // appending, and may run on any goroutine.
-func NewEntry(e *event.Event) (Entry, error) { return new(Encoder).NewEntry(e) }
+func NewEntry(e *event.Event) (Entry, error) {
+	defer e.SetText(e.Text())
+	return new(Encoder).NewEntry(e)
+}
 
 // An Encoder makes entries in memory that it can use again.
 type Encoder struct {
@@ -28,10 +31,13 @@ type Encoder struct {
 	text event.Text
 }
 
-// Reset voids the entries made so far.
-func (c *Encoder) Reset() { c.kept.Reset() }
+// Reset voids the entries made so far, and makes room for n of a usual size.
+func (c *Encoder) Reset(n int) {
+	c.kept.Reset()
+	c.kept.Grow(n << 11)
+}
 
-// NewEntry is like the function of that name.
+// NewEntry is like the function of that name, and takes the text from e, which need not be held twice.
 func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
 	entry := Entry{event: e}
 	if e.IsPatch() {
@@ -40,7 +46,6 @@ func (c *Encoder) NewEntry(e *event.Event) (Entry, error) {
 	c.text = e.Text()
 	e.SetText(event.Text{})
 	bare, err := c.encode(false, e)
-	e.SetText(c.text)
 	if err == nil && c.text.Len() > 0 {
 		entry.body.data, err = c.encode(true, &c.text)
 	}
@@ -60,6 +65,9 @@ func (c *Encoder) encode(salted bool, value any) ([]byte, error) {
 	err := json.MarshalWrite(&c.kept, value, event.Lenient)
 	return c.kept.Bytes()[start:], err
 }
+
+// whole returns e's event with its text.
+func (e *Entry) whole() (*event.Event, error) { return e.event, e.body.restoreText(e.event) }
 
 // sameAs reports whether two entries say the same.
 func (e *Entry) sameAs(other *Entry) bool {

@@ -27,7 +27,13 @@ CREATE TABLE totals (scope, quarter, ` + totalColumns + `, PRIMARY KEY (scope, q
 
 const maxRemembered = 20_000 // names, and scopes, whose ids are kept in memory
 
-var insertRow = `INSERT OR IGNORE INTO events VALUES (` + placeholders(rowWidth) + `)`
+// rowsAtOnce go into one statement, which opens each b-tree once for them all.
+const rowsAtOnce = 32
+
+var (
+	insertRow  = `INSERT OR IGNORE INTO events VALUES (` + placeholders(rowWidth) + `)`
+	insertRows = insertRow + strings.Repeat(`,(`+placeholders(rowWidth)+`)`, rowsAtOnce-1)
+)
 
 func placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
 
@@ -57,23 +63,52 @@ func newIndexer(c conn) *indexer {
 
 // add indexes the version of e at pos. It reports false, and does nothing, if e's id is taken.
 func (x *indexer) add(e *event.Event, first, pos int64) (added bool, err error) {
-	l := listingOf(e)
-	r := &l.row
-	r[colFirst], r[colPos] = first, pos
-	if !x.recall(&l) {
-		// The index must not keep the names of a sighting that it turns away.
-		if taken, err := x.conn.int(`SELECT 1 FROM events WHERE id_high = ? AND id_low = ?`, r[colIDHigh], r[colIDLow]); err != nil || taken == 1 {
-			return false, err
-		}
-		if err := x.assign(&l); err != nil {
-			return false, err
-		}
+	var r row
+	if taken, err := x.fill(&r, e, first, pos); err != nil || taken {
+		return false, err
 	}
 	if err := x.conn.execInts(insertRow, r[:]); err != nil || x.conn.Changes() == 0 {
 		return false, err
 	}
-	tally(x.deltas, r, 1)
+	tally(x.deltas, &r, 1)
 	return true, nil
+}
+
+// addAll indexes new events from pos on. It reports false, and indexes none, if any id is taken.
+func (x *indexer) addAll(entries *[rowsAtOnce]Entry, pos int64) (added bool, err error) {
+	var values [rowsAtOnce * rowWidth]int64
+	rowAt := func(i int) *row { return (*row)(values[i*rowWidth:]) }
+	for i := range entries {
+		if taken, err := x.fill(rowAt(i), entries[i].event, pos+int64(i), pos+int64(i)); err != nil || taken {
+			for i := range i {
+				x.loosen(rowAt(i))
+			}
+			return false, err
+		}
+	}
+	err = x.conn.execInts(insertRows, values[:])
+	added = x.conn.Changes() == rowsAtOnce
+	for i := 0; i < rowsAtOnce && err == nil; i++ {
+		if tally(x.deltas, rowAt(i), 1); !added {
+			err = x.remove(rowAt(i))
+		}
+	}
+	return added, err
+}
+
+// fill makes r the row of e, unless that takes a new name and e's id is taken.
+func (x *indexer) fill(r *row, e *event.Event, first, pos int64) (taken bool, err error) {
+	l := listingOf(e)
+	if !x.recall(&l) {
+		// The index must not keep the names of a sighting that it turns away.
+		if rows, err := x.conn.int(`SELECT 1 FROM events WHERE id_high = ? AND id_low = ?`, l.row[colIDHigh], l.row[colIDLow]); err != nil || rows == 1 {
+			return true, err
+		}
+		err = x.assign(&l)
+	}
+	*r = l.row
+	r[colFirst], r[colPos] = first, pos
+	return false, err
 }
 
 // recall fills in l's row from memory, and reports whether that had its scope and all its names.
@@ -124,12 +159,16 @@ func (x *indexer) replace(earlier []*row, e *event.Event, pos int64) error {
 
 func (x *indexer) remove(r *row) error {
 	tally(x.deltas, r, -1)
+	x.loosen(r)
+	return x.conn.execInts(`DELETE FROM events WHERE time = ? AND first = ?`, r[:colPos])
+}
+
+func (x *indexer) loosen(r *row) {
 	for _, column := range [...]int{colScope, colRun, colPath, colMovedFrom} {
 		if r[column] != 0 {
 			x.loose[reference{min(column, colPath), r[column]}] = true
 		}
 	}
-	return x.conn.execInts(`DELETE FROM events WHERE time = ? AND first = ?`, r[:colPos])
 }
 
 func (x *indexer) setSources(r *row, sources int64) error {

@@ -140,10 +140,19 @@ func (r record) decodeHeader() (h Header, err error) {
 // decode returns r's header, with the body's text put back into its event.
 func (r record) decode() (Header, error) {
 	h, err := r.decodeHeader()
-	if data := r.body.json(); err == nil && data != nil && h.Event != nil {
-		var text event.Text
-		err = json.Unmarshal(data, &text, ownJSON)
-		h.Event.SetText(text)
+	if err == nil && h.Event != nil {
+		err = r.body.restoreText(h.Event)
 	}
 	return h, err
+}
+
+// restoreText gives e the text that the body p holds, if any.
+func (p part) restoreText(e *event.Event) error {
+	if p.json() == nil {
+		return nil
+	}
+	var text event.Text
+	err := json.Unmarshal(p.json(), &text, ownJSON)
+	e.SetText(text)
+	return err
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func approvalEvent(action event.Action, at event.Time, approval event.Approval) *event.Event {
-	e := newEvent(action, at)
+	e := event.New(action, at)
 	approval.Required = true
 	if e.Approval = &approval; action == event.ApprovalDenied || action == event.ApprovalExpired {
 		e.Severity = event.SeverityMedium

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/goccy/go-json/jsontext"
-	"github.com/goccy/go-json/v2"
-	"github.com/tidwall/gjson"
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -55,7 +53,7 @@ func (l *live) cliTool() error {
 		Result  hookResult     `json:"result"`
 		IsError bool           `json:"isError"`
 	}
-	if err := json.Unmarshal(l.event.Data, &data, event.Lenient); err != nil {
+	if err := l.event.Data.decode(&data); err != nil {
 		return decodeFault(err)
 	}
 	call, at := newToolCall(string(data.ID), string(data.Name), data.Args), l.event.TS.or(l.at)
@@ -65,7 +63,7 @@ func (l *live) cliTool() error {
 		s.CallStarted(call.request(at), run)
 		return nil
 	}
-	result := call.classify(&toolResult{at: at, content: data.Result.Content, details: membersOf(gjson.ParseBytes(data.Result.Details)), failed: data.IsError})
+	result := call.classify(&toolResult{at: at, content: data.Result.Content, details: data.Result.Details.members(), failed: data.IsError})
 	result.Run = run
 	s.CallEnded(result)
 	return nil

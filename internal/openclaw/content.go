@@ -27,6 +27,16 @@ func (t *text) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
+// rawJSON is a value as it was written. Being a string, it is read without another copy.
+type rawJSON string
+
+func (r *rawJSON) UnmarshalJSON(value []byte) error {
+	*r = rawJSON(value)
+	return nil
+}
+
+func (r rawJSON) decode(into any) error { return json.Unmarshal([]byte(r), into, event.Lenient) }
+
 // instant is a time in milliseconds, seconds or RFC 3339. One that cannot be right reads as absent.
 type instant event.Time
 
@@ -71,6 +81,7 @@ type contentPart struct {
 
 func (c *content) UnmarshalJSON(value []byte) error {
 	if value[0] == '[' {
+		*c = make(content, 0, 1) // most have one part
 		return json.Unmarshal(value, (*[]contentPart)(c), event.Lenient)
 	}
 	*c = content{{Type: "text"}}

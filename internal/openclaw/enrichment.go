@@ -60,10 +60,10 @@ func (env *Envelope) IsEnrichment() bool {
 func (all Publishers) Enrich(c *correlate.Correlator, stream correlate.Stream, env *Envelope) {
 	var in enrichment
 	reason := "malformed"
-	if json.Unmarshal(env.Event.Data, &in, event.Lenient) == nil {
+	if env.Event.Data.decode(&in) == nil {
 		reason = all.refusal(&in, env)
 	}
-	e := newEvent(event.TurnEnriched, env.At())
+	e := event.New(event.TurnEnriched, env.At())
 	e.Info.ID, e.Turn.ID = event.NewID(e.Time, "enrichment", stream.Boot, strconv.FormatInt(env.Seq, 10)), string(env.Ctx.RunID)
 	if reason != "" {
 		e.Info.Action, e.Severity, e.Message = event.Gap, event.SeverityLow, "another plugin's context was refused"

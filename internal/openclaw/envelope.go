@@ -113,9 +113,9 @@ type hookEvent struct {
 	EndedAt          instant `json:"endedAt"`
 
 	// Agent events.
-	Stream text           `json:"stream"`
-	TS     instant        `json:"ts"`
-	Data   jsontext.Value `json:"data"`
+	Stream text    `json:"stream"`
+	TS     instant `json:"ts"`
+	Data   rawJSON `json:"data"`
 
 	// Drops.
 	Count int64   `json:"count"`
@@ -128,7 +128,7 @@ type hookEvent struct {
 // hookResult is a tool's result. Other backends may give any JSON, which then counts as its text.
 type hookResult struct {
 	Content content        `json:"content"`
-	Details jsontext.Value `json:"details"`
+	Details rawJSON        `json:"details"`
 	IsError bool           `json:"isError"`
 	Rest    jsontext.Value `json:",embed"`
 }
@@ -139,8 +139,8 @@ func (r *hookResult) UnmarshalJSON(value []byte) error {
 	}
 	type plain hookResult
 	err := json.Unmarshal(value, (*plain)(r), event.Lenient)
-	if r.Details == nil {
-		r.Details = r.Rest
+	if r.Details == "" {
+		r.Details = rawJSON(r.Rest)
 	}
 	return err
 }

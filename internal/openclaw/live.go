@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
 )
@@ -114,7 +112,7 @@ func (l *live) messageReceived() {
 	}
 	// Other messages are recorded when they enter a transcript, which a slash command never does.
 	if slashCommand.MatchString(string(e.Content)) {
-		command := newEvent(event.PromptSubmitted, l.at)
+		command := event.New(event.PromptSubmitted, l.at)
 		command.Prompt, command.Sender, command.Chat = event.Prompt{Text: string(e.Content), Command: true}, in.Sender, in.Chat
 		in.Command = event.NewID(e.Timestamp.or(l.at), "command", in.Chat.Channel, in.Sender.Account, in.Chat.ID, in.Chat.MessageID)
 		command.Info.ID = in.Command
@@ -164,13 +162,13 @@ func sessionOfFile(file string) string {
 }
 
 func (l *live) sessionStart() {
-	e := newEvent(event.SessionStarted, l.at)
+	e := event.New(event.SessionStarted, l.at)
 	e.Raw.ResumedFrom = string(l.event.ResumedFrom)
 	l.session().Start(e)
 }
 
 func (l *live) sessionEnd() {
-	e := newEvent(event.SessionEnded, l.at)
+	e := event.New(event.SessionEnded, l.at)
 	e.Raw.EndReason, e.Raw.NextSession = cmp.Or(string(l.event.Reason), "unknown"), string(l.event.NextSessionID)
 	e.Raw.MessageCount, e.Raw.DurationMS = l.event.MessageCount, l.duration()
 	how := correlate.Retired
@@ -191,7 +189,7 @@ func (l *live) duration() *int64 {
 }
 
 func (l *live) compaction(action event.Action) {
-	e := newEvent(action, l.at)
+	e := event.New(action, l.at)
 	e.Raw.MessageCount, e.Raw.CompactedCount = max(0, l.event.MessageCount), max(0, l.event.CompactedCount)
 	e.Raw.PreviousSession, e.GenAI.Context.Used = string(l.event.PreviousSessionID), int64(l.event.TokenCount)
 	if l.ctx.SessionID == "" {
@@ -228,7 +226,7 @@ func (l *live) agentEvent() {
 	if l.event.Stream != "lifecycle" {
 		return // the approval stream has neither an approval's id nor anything that the call's result lacks
 	}
-	data, at := membersOf(gjson.ParseBytes(l.event.Data)), l.event.TS.or(l.at)
+	data, at := l.event.Data.members(), l.event.TS.or(l.at)
 	s, run := l.sessionByID(), runOf(l.ctx.RunID, l.ctx.SessionKey)
 	switch phase := data.get("phase").Str; phase {
 	case "start":
@@ -237,7 +235,7 @@ func (l *live) agentEvent() {
 		run.Model = data.get("model").Str
 		s.RunSays(run)
 	case "end", "error":
-		e := newEvent(event.TurnCompleted, instant(data.get("endedAt").Int()).or(at))
+		e := event.New(event.TurnCompleted, instant(data.get("endedAt").Int()).or(at))
 		e.Info.Outcome, e.Error.Message = runOutcome(phase, data), data.get("error").Str
 		if e.Info.Outcome == event.Failed || e.Info.Outcome == event.TimedOut {
 			e.Severity = event.SeverityHigh
@@ -248,7 +246,7 @@ func (l *live) agentEvent() {
 	case "fallback_step":
 		_, run.Model, _ = strings.Cut(data.get("fallbackStepFromModel").Str, "/")
 		if data.get("fallbackStepFinalOutcome").Str == "next_fallback" {
-			e := newEvent(event.ModelFallback, at)
+			e := event.New(event.ModelFallback, at)
 			e.GenAI.Provider.Name, e.Model, _ = strings.Cut(data.get("fallbackStepToModel").Str, "/")
 			e.Severity = event.SeverityLow
 			e.Error = event.Error{Type: data.get("fallbackStepFromFailureReason").Str, Message: data.get("fallbackStepFromFailureDetail").Str}
@@ -299,14 +297,14 @@ func (l *live) beforeToolCall() {
 func (l *live) afterToolCall() {
 	e := l.event
 	call := newToolCall(string(e.ToolCallID), string(e.ToolName), e.Params)
-	result := call.classify(&toolResult{at: l.at, content: e.Result.Content, details: membersOf(gjson.ParseBytes(e.Result.Details)),
+	result := call.classify(&toolResult{at: l.at, content: e.Result.Content, details: e.Result.Details.members(),
 		failed: e.Error != "" || e.Result.IsError, error: string(e.Error), duration: l.duration(), rest: e.Rest})
 	result.Run = runOf(l.ctx.RunID, l.ctx.SessionKey)
 	l.sessionByID().CallEnded(result)
 }
 
 func (l *live) subagentSpawned() {
-	e := newEvent(event.SubagentStarted, l.at)
+	e := event.New(event.SubagentStarted, l.at)
 	e.Subagent = &event.Subagent{Key: string(l.event.ChildSessionKey), Run: string(l.ctx.RunID),
 		Label: string(l.event.Label), Model: string(l.event.ResolvedModel)}
 	e.Raw.SubagentMode = string(l.event.Mode)
@@ -330,7 +328,7 @@ var subagentOutcomes = map[string]event.Outcome{
 }
 
 func subagentStopped(at event.Time, key, run, outcome string) *event.Event {
-	e := newEvent(event.SubagentStopped, at)
+	e := event.New(event.SubagentStopped, at)
 	e.Subagent, e.Raw.SubagentOutcome = &event.Subagent{Key: key, Run: run}, outcome
 	if e.Info.Outcome = cmp.Or(subagentOutcomes[outcome], event.OutcomeUnknown); e.Info.Outcome == event.Failed {
 		e.Severity = event.SeverityHigh

@@ -68,17 +68,17 @@ type message struct {
 	ErrorType     text   `json:"errorType"`
 
 	// toolResult and custom
-	ToolCallID text           `json:"toolCallId"`
-	ToolName   text           `json:"toolName"`
-	IsError    bool           `json:"isError"`
-	Details    jsontext.Value `json:"details"`
-	CustomType text           `json:"customType"`
+	ToolCallID text    `json:"toolCallId"`
+	ToolName   text    `json:"toolName"`
+	IsError    bool    `json:"isError"`
+	Details    rawJSON `json:"details"`
+	CustomType text    `json:"customType"`
 }
 
 // rawOf encodes what is left of a payload for raw.openclaw.
-func rawOf(payload any) jsontext.Value {
-	raw, _ := json.Marshal(struct { // the payloads are plain data, decoded from JSON
-		Event any `json:"event"`
+func rawOf[T any](payload T) jsontext.Value {
+	raw, _ := json.MarshalOf(struct { // the payloads are plain data, decoded from JSON
+		Event T `json:"event"`
 	}{payload}, event.Lenient)
 	return raw
 }
@@ -115,17 +115,13 @@ func (u *usage) tokens() (*event.Usage, error) {
 	return tokens, nil
 }
 
-func newEvent(action event.Action, at event.Time) *event.Event {
-	return &event.Event{Time: at, Info: event.Info{Action: action}}
-}
-
 func (m *message) anchor(entry string) correlate.Anchor {
 	return correlate.Anchor{Entry: entry, Time: event.Time(m.Timestamp)}
 }
 
 // prompt describes a user message that reached the transcript at the given time.
 func (m *message) prompt(entry string, entered event.Time) correlate.Prompt {
-	e := newEvent(event.PromptSubmitted, entered)
+	e := event.New(event.PromptSubmitted, entered)
 	e.Prompt.Text = m.Content.text()
 	if media := m.Content.kept(false); media != nil {
 		e.Raw.OpenClaw = rawOf(map[string]any{"media": media})
@@ -199,7 +195,7 @@ func (m *message) reply(entry string, entered event.Time, run correlate.Run) (co
 }
 
 func (m *message) modelEvent(action event.Action, at event.Time) *event.Event {
-	e := newEvent(action, at)
+	e := event.New(action, at)
 	e.Model, e.GenAI.Provider.Name, e.Turn.Backend = string(m.Model), string(m.Provider), m.backend()
 	if action != event.SessionError {
 		e.GenAI.Response = event.Response{ID: string(m.ResponseID), Model: string(cmp.Or(m.ResponseModel, m.Model))}

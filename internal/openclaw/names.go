@@ -148,3 +148,5 @@ func chatType(channel, from, key text) string {
 	}
 	return k.chat().Type
 }
+
+func isSubagent(key string) bool { return parseKey(key).at(2) == "subagent" }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/clawtrail/clawtrail/internal/event"
 )
 
@@ -178,6 +180,7 @@ type pass struct {
 	partial bool  // something that may be recent was not read
 
 	lines    *bufio.Reader // of the transcript at hand
+	archive  *zstd.Decoder // and of the archive
 	stores   []string
 	shared   sharedRows
 	keys     map[string]string // by session, from the agents' databases

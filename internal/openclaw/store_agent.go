@@ -1,12 +1,9 @@
 package openclaw
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,9 +13,6 @@ import (
 
 	"github.com/clawtrail/clawtrail/internal/event"
 )
-
-// archivePlace starts the name of a place that is an archive's row.
-const archivePlace = "archive/"
 
 // lastWithoutTranscripts is the layout of OpenClaw 2026.7's agent database, which holds no sessions.
 const lastWithoutTranscripts = 1
@@ -35,6 +29,7 @@ type agentDatabase struct {
 	store   string
 	entries string // the columns of one
 	exists  map[string]bool
+	packed  []byte // the compressed row at hand
 }
 
 type storedSession struct {
@@ -82,21 +77,42 @@ func (a *agentDatabase) read(at *Position) (err error) {
 	if err != nil {
 		return err
 	}
+	archives, unlisted := a.archives(at)
 	var failed error
-	for _, s := range sessions {
+	for _, t := range parentsFirst(slices.Concat(sessions, archives)) {
 		if a.stopped != nil || errors.Is(failed, errMoved) {
 			return failed
 		}
-		failed = cmp.Or(a.readSession(s), failed)
+		failed = cmp.Or(t.read(), failed)
 	}
-	if err = cmp.Or(failed, a.readArchives(), a.readColdArchives(at)); err == nil {
+	if err = cmp.Or(failed, unlisted); err == nil {
 		a.forget(a.store, a.exists)
 	}
 	return err
 }
 
-// sessions lists those that have rows, parents first, and notes all their keys and chats.
-func (a *agentDatabase) sessions() (sessions []storedSession, err error) {
+// A storedTranscript is a session's rows, or an archive.
+type storedTranscript struct {
+	key  string
+	read func() error
+}
+
+// parentsFirst spares the subagents' events an amendment, as they can then have their sender at once.
+func parentsFirst(all []storedTranscript) []storedTranscript {
+	var ranked [2][]storedTranscript
+	for _, t := range all {
+		if isSubagent(t.key) {
+			ranked[1] = append(ranked[1], t)
+		} else {
+			ranked[0] = append(ranked[0], t)
+		}
+	}
+	return slices.Concat(ranked[:]...)
+}
+
+// sessions lists those that have rows, oldest first, and notes all their keys and chats.
+func (a *agentDatabase) sessions() (transcripts []storedTranscript, err error) {
+	var sessions []storedSession
 	generations, windows := map[string]string{}, map[string]storedSession{}
 	err = cmp.Or(
 		a.selectFrom("transcript_rewrite_watermarks", "session_id generation", "", func(s *sqlite.Stmt) error {
@@ -125,7 +141,10 @@ func (a *agentDatabase) sessions() (sessions []storedSession, err error) {
 		}),
 	)
 	slices.SortStableFunc(sessions, func(a, b storedSession) int { return cmp.Compare(a.created, b.created) })
-	return sessions, err
+	for _, s := range sessions {
+		transcripts = append(transcripts, storedTranscript{s.key, func() error { return a.readSession(s) }})
+	}
+	return transcripts, err
 }
 
 func (a *agentDatabase) readSession(s storedSession) error {
@@ -166,7 +185,7 @@ func (a *agentDatabase) rows(c *Chunk, session string, from, to int64) (lines []
 	size := 0
 	err = a.each(`SELECT `+a.entries+` FROM transcript_events WHERE session_id = ? AND seq >= ? AND seq < ? ORDER BY seq`,
 		func(s *sqlite.Stmt) error {
-			line := c.entryOf(s)
+			line := a.entryOf(c, s)
 			if lines, size = append(lines, line), size+max(len(line.Data), 256); size >= ChunkSize {
 				return errPageFull
 			}
@@ -175,7 +194,7 @@ func (a *agentDatabase) rows(c *Chunk, session string, from, to int64) (lines []
 	return lines, err
 }
 
-func (c *Chunk) entryOf(s *sqlite.Stmt) Line {
+func (a *agentDatabase) entryOf(c *Chunk, s *sqlite.Stmt) Line {
 	line := Line{At: s.ColumnInt64(0), Number: s.ColumnInt64(0)}
 	switch {
 	case s.ColumnLen(1) > maxLine:
@@ -184,8 +203,9 @@ func (c *Chunk) entryOf(s *sqlite.Stmt) Line {
 		line.Data = c.hold(func(b []byte) []byte { return appendColumn(b, s, 1) })
 	default:
 		var err error
+		a.packed = appendColumn(a.packed[:0], s, 2)
 		line.Data = c.hold(func(b []byte) []byte {
-			b, err = rowDecoder().DecodeAll(appendColumn(nil, s, 2), b)
+			b, err = rowDecoder().DecodeAll(a.packed, b)
 			return b
 		})
 		if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
@@ -195,70 +215,4 @@ func (c *Chunk) entryOf(s *sqlite.Stmt) Line {
 		}
 	}
 	return line
-}
-
-// An archiveRow is a whole transcript in one row.
-type archiveRow struct {
-	table, name, session string
-	compressed, inFile   bool
-	retired              Ending
-}
-
-func (a *agentDatabase) readArchives() error {
-	const table = "session_transcript_archives"
-	var rows []archiveRow
-	err := a.selectFrom(table, "archive_name session_id session_key encoding reason created_at", "", func(s *sqlite.Stmt) error {
-		row := archiveRow{table: table, name: s.ColumnText(0), session: s.ColumnText(1), compressed: s.ColumnText(3) == "zstd"}
-		row.retired = cmp.Or(endingOf(row.name), Ending{event.Time(s.ColumnInt64(5)), s.ColumnText(4) == "deleted"})
-		rows, a.keys[row.session] = append(rows, row), s.ColumnText(2)
-		return nil
-	})
-	for _, row := range rows {
-		err = cmp.Or(err, a.readArchive(row))
-	}
-	return err
-}
-
-// readColdArchives reads those in rows, and checks that the others' files exist, which are read with their folder.
-func (a *agentDatabase) readColdArchives(at *Position) error {
-	const table = "session_transcript_cold_archives"
-	var rows []archiveRow
-	err := a.selectFrom(table, "archive_name session_id storage", "", func(s *sqlite.Stmt) error {
-		rows = append(rows, archiveRow{table: table, name: s.ColumnText(0), session: s.ColumnText(1), compressed: true, inFile: s.ColumnText(2) == "file"})
-		return nil
-	})
-	for _, row := range rows {
-		if !row.inFile {
-			err = cmp.Or(err, a.readArchive(row))
-		} else if _, missing := os.Stat(filepath.Join(artifactFolder(a.store), "cold", row.name)); missing != nil {
-			name := "cold/" + row.name
-			a.exists[name], at.Stamp = true, ""
-			a.fail(Place{a.store, name}, Position{Session: row.session}, missing)
-		}
-	}
-	return err
-}
-
-func (a *agentDatabase) readArchive(row archiveRow) error {
-	const read = "read"
-	if a.stopped != nil {
-		return a.stopped
-	}
-	place := Place{a.store, archivePlace + row.name}
-	if a.exists[place.Name] = true; a.cursors[a.store][place.Name].Stamp == read {
-		return nil
-	}
-	var blob []byte
-	if err := a.selectFrom(row.table, "archive_blob", `WHERE archive_name = ?`,
-		func(s *sqlite.Stmt) error { blob = appendColumn(nil, s, 0); return nil }, row.name); err != nil {
-		return err
-	}
-	r := transcriptReader{pass: a.pass, chunk: &Chunk{Place: place, Whole: true, Retired: row.retired}, stamp: read}
-	r.at.Key, a.archived[row.name] = a.keys[row.session], true
-	r.describe = func(string) (string, *Hints) {
-		hints := a.hints(a.store+", archive "+row.name+", line ", row.session, "")
-		hints.Modified = row.retired.At
-		return row.session, hints
-	}
-	return r.readArchive(bytes.NewReader(blob), row.compressed)
 }

@@ -43,6 +43,7 @@ type folder struct {
 type transcriptFile struct {
 	place string
 	info  os.FileInfo
+	began string // in RFC 3339
 }
 
 // transcriptStem returns a transcript's name up to ".jsonl", or nothing for any other file.
@@ -104,7 +105,7 @@ func (p *pass) list(path folderPath) *folder {
 		if err != nil {
 			p.partial = true
 		} else if stampOf(info) != p.cursors[f.path][place].Stamp {
-			f.changed = append(f.changed, transcriptFile{place, info})
+			f.changed = append(f.changed, transcriptFile{place: place, info: info})
 		}
 	}
 	return f
@@ -115,6 +116,9 @@ func (p *pass) readFolder(f *folder) {
 		p.forget(f.path, nil)
 		return
 	}
+	if len(f.changed) > 1 {
+		f.sortByAge()
+	}
 	// Parents come before their subagents, and originals before their copies.
 	var ranked [3][]transcriptFile
 	for _, file := range f.changed {
@@ -124,7 +128,7 @@ func (p *pass) readFolder(f *folder) {
 			continue
 		case isCopy(name):
 			rank = 2
-		case len(f.changed) > 1 && parseKey(p.keyOf(f, file, sessionOfFile(name))).at(2) == "subagent":
+		case len(f.changed) > 1 && isSubagent(p.keyOf(f, file, sessionOfFile(name))):
 			rank = 1
 		}
 		ranked[rank] = append(ranked[rank], file)
@@ -146,6 +150,15 @@ func (p *pass) readFolder(f *folder) {
 		p.forget(f.path, f.exists)
 	}
 	p.finish(f.path, Position{Kind: KindFiles}, f.err)
+}
+
+// sortByAge puts the oldest first, so that their events go in at the end of the ledger's index.
+func (f *folder) sortByAge() {
+	for i, file := range f.changed {
+		began := gjson.GetBytes(startOf(filepath.Join(f.path, file.info.Name())), "timestamp").Str
+		f.changed[i].began = cmp.Or(began, event.At(file.info.ModTime()).String()) // an archive has no header to read
+	}
+	slices.SortStableFunc(f.changed, func(a, b transcriptFile) int { return cmp.Compare(a.began, b.began) })
 }
 
 // fail reports a transcript that could not be read beyond at, unless that is known.
@@ -232,13 +245,23 @@ func readIndexes(paths []string) map[string]string {
 	return keys
 }
 
-func trajectoryKey(path, session string) string {
+// startOf returns the first bytes of a file, or nothing if it cannot be read.
+func startOf(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait
+		return nil
+	}
 	file, err := os.Open(path)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 2048))
+	start := make([]byte, 2048)
+	n, _ := io.ReadFull(file, start)
+	return start[:n]
+}
+
+func trajectoryKey(path, session string) string {
+	start := startOf(path)
 	if gjson.GetBytes(start, "sessionId").Str != session {
 		return ""
 	}

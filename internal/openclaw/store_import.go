@@ -159,7 +159,7 @@ func (im *Importer) applyLines(c *correlate.Correlator, p Parsed, cursor *Cursor
 	}
 	s := t.session(c, t.header.Started)
 	if s.Whole(); p.Retired.At != 0 {
-		e := newEvent(event.SessionEnded, p.Retired.At)
+		e := event.New(event.SessionEnded, p.Retired.At)
 		if e.Derive(event.RecoveryArchiveName, event.ConfidenceHigh); p.Retired.Deleted {
 			e.Raw.EndReason = "deleted"
 		}
@@ -189,7 +189,7 @@ func (im *Importer) noteFault(c *correlate.Correlator, line *Line, cursor *Curso
 
 // gapEvent gives a gap the same id whenever what identifies it is read.
 func gapEvent(at event.Time, fault Fault, place, identity string) *event.Event {
-	e := newEvent(event.Gap, at)
+	e := event.New(event.Gap, at)
 	e.Info.ID, e.Evidence.Sources, e.Severity = event.NewID(0, "poll", fault.Reason, identity), event.Poll, event.SeverityHigh
 	e.Health = &event.Health{Component: "poll", Reason: fault.Reason, Place: place}
 	e.Message = fmt.Sprintf("%s was not recorded in full: %s", place, fault.Detail)

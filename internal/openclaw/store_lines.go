@@ -42,12 +42,13 @@ func (r *transcriptReader) readArchive(in io.Reader, compressed bool) error {
 	if !compressed {
 		return r.read(in)
 	}
-	plain, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxLine))
-	if err != nil {
+	if r.archive == nil { // without goroutines, it needs no closing
+		r.archive, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxLine)) // constant options cannot fail
+	}
+	if err := r.archive.Reset(in); err != nil {
 		return err
 	}
-	defer plain.Close()
-	return r.read(plain)
+	return r.read(r.archive)
 }
 
 // read goes on from r.at, which is where in starts.

@@ -44,7 +44,7 @@ func applyRows(c *correlate.Correlator, rows *Rows, cursor *Cursor) {
 	}
 	for _, row := range rows.Subagents {
 		if !c.Spawned(row.Run) && !c.Spawned(row.Key) { // a child that is woken again has a new run id
-			e := newEvent(event.SubagentStarted, row.Created)
+			e := event.New(event.SubagentStarted, row.Created)
 			e.Subagent, e.Raw.SubagentMode = &event.Subagent{Key: row.Key, Run: row.Run, Label: row.Label, Model: row.Model}, row.Mode
 			c.Subagent(event.Poll, e, isIncognito(row.Key))
 		}

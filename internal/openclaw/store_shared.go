@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	auditRowSize = 1024 // what a row counts for in a chunk
+	auditRowSize = 2048 // what a row counts for in a chunk
 	chunkRows    = ChunkSize / auditRowSize
 	// A run that has not ended after this is taken to have died.
 	longestRun = event.Day

@@ -2,7 +2,6 @@ package openclaw
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/goccy/go-json/jsontext"
@@ -75,7 +74,7 @@ func (c *toolCall) param(names ...string) string {
 
 // describe returns an event with what the call's arguments say.
 func (c *toolCall) describe(action event.Action, at event.Time) *event.Event {
-	e := newEvent(action, at)
+	e := event.New(action, at)
 	e.Tool.Name = c.name
 	switch c.kind() {
 	case execTool:
@@ -124,46 +123,6 @@ type toolResult struct {
 	error    string
 	duration *int64
 	rest     jsontext.Value // other fields of the hook
-}
-
-// members are the fields of a JSON object, split once.
-type members []member
-
-type member struct{ name, value gjson.Result }
-
-func membersOf(object gjson.Result) (all members) {
-	if object.IsObject() {
-		all = make(members, 0, 8)
-		object.ForEach(func(name, value gjson.Result) bool {
-			all = append(all, member{name, value})
-			return true
-		})
-	}
-	return all
-}
-
-func (m members) get(name string) gjson.Result {
-	for i := range m {
-		if m[i].name.Str == name {
-			return m[i].value
-		}
-	}
-	return gjson.Result{}
-}
-
-// without encodes all but the named members, or returns nil if none is left.
-func (m members) without(names ...string) (object jsontext.Value) {
-	separator := byte('{')
-	for i := range m {
-		if !slices.Contains(names, m[i].name.Str) {
-			object = append(append(append(append(object, separator), m[i].name.Raw...), ':'), m[i].value.Raw...)
-			separator = ','
-		}
-	}
-	if object != nil {
-		object = append(object, '}')
-	}
-	return object
 }
 
 // raw returns the result for raw.openclaw, less the details that the event holds elsewhere.
@@ -220,7 +179,7 @@ func (c *toolCall) classify(r *toolResult) correlate.Result {
 			e.Info.Action = event.MCPToolInvoked
 		}
 		if run, key := r.details.get("runId").Str, r.details.get("childSessionKey").Str; kind == spawnTool && run != "" && key != "" {
-			out.Spawned = newEvent(event.SubagentStarted, r.at)
+			out.Spawned = event.New(event.SubagentStarted, r.at)
 			out.Spawned.Subagent = &event.Subagent{Key: key, Run: run, Label: c.param("label"), Model: r.details.get("resolvedModel").Str}
 			out.Spawned.Raw.SubagentMode = r.details.get("mode").Str
 		}

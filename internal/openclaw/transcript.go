@@ -128,20 +128,20 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 	switch e.Type {
 	case "session":
 		s.WorksIn(string(e.Cwd), "")
-		started := newEvent(event.SessionStarted, at)
+		started := event.New(event.SessionStarted, at)
 		started.Harness.Profile = event.ProfileDigest(event.Poll, transcriptVersions[e.Version])
 		s.Start(started)
 	case "reset":
 		if t.isCopied(at) {
 			break // it may be from any ancestor, and must not end a generation of the parent
 		}
-		ended, started := newEvent(event.SessionEnded, at), newEvent(event.SessionStarted, at)
+		ended, started := event.New(event.SessionEnded, at), event.New(event.SessionStarted, at)
 		ended.Raw.EndReason, ended.Raw.NextSession = string(e.Reason), string(t.header.Session)
 		started.Raw.ResumedFrom = string(t.header.Session)
 		started.Harness.Profile = event.ProfileDigest(event.Poll, event.OpenClawSeptember) // the first to store a reset
 		s.StoredReset(anchor, ended, started)
 	case "compaction":
-		done := newEvent(event.SessionCompacted, at)
+		done := event.New(event.SessionCompacted, at)
 		if done.GenAI.Context.Used = int64(e.TokensAfter); e.Summary != "" {
 			done.GenAI.Output = event.Said("text", string(e.Summary))
 		}
@@ -173,7 +173,7 @@ func (t *transcript) message(s *correlate.Session, e *entry, at event.Time) erro
 		if len(m.Content) > 0 && strings.HasPrefix(string(m.Content[0].Text), missingResult) {
 			return nil
 		}
-		result := call.classify(&toolResult{at: at, content: m.Content, details: membersOf(gjson.ParseBytes(m.Details)), failed: m.IsError})
+		result := call.classify(&toolResult{at: at, content: m.Content, details: m.Details.members(), failed: m.IsError})
 		result.Anchor, result.Run = m.anchor(id), t.run(s, m.Meta.RunID, at)
 		s.CallEnded(result)
 	case m.CustomType == nestedToolRow:
@@ -194,13 +194,13 @@ func (t *transcript) nestedResult(s *correlate.Session, e *entry, at event.Time)
 		Input      jsontext.Value `json:"input"`
 		IsError    bool           `json:"isError"`
 	}
-	if err := json.Unmarshal(e.Message.Details, &row, event.Lenient); err != nil {
+	if err := e.Message.Details.decode(&row); err != nil {
 		return decodeFault(err)
 	}
 	call := newToolCall(string(row.ToolCallID), string(row.ToolName), row.Input)
 	call.outer = cmp.Or(string(row.Parent), call.outer)
 	result := call.classify(&toolResult{at: at, content: row.Result.Content,
-		details: membersOf(gjson.ParseBytes(row.Result.Details)), failed: row.IsError})
+		details: row.Result.Details.members(), failed: row.IsError})
 	result.Anchor, result.Run = e.Message.anchor(string(e.ID)), t.run(s, row.RunID, at)
 	s.CallEnded(result)
 	return nil

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	queueLength = 4    // groups waiting for the writer; past that, feeds wait
+	queueLength = 6    // groups waiting for the writer; past that, feeds wait
 	maxCached   = 5000 // values of the correlator's state in each of its two generations
 )
 
@@ -18,6 +18,7 @@ type group struct {
 	era     int64
 	batch   ledger.Batch
 	encoder *ledger.Encoder // holds the batch's bytes
+	spent   []*event.Event  // the batch's events, if nobody else holds them
 	then    func(error)
 	hurry   chan<- struct{}
 
@@ -33,7 +34,8 @@ func (g *group) release() {
 	if <-g.ready; g.encoder != nil {
 		encoders.Put(g.encoder)
 	}
-	g.batch, g.encoder = ledger.Batch{}, nil
+	event.Recycle(g.spent)
+	g.batch, g.encoder, g.spent = ledger.Batch{}, nil, nil
 }
 
 // Feed carries one producer's steps to the ledger, in order. Once a commit
@@ -43,6 +45,8 @@ type Feed struct {
 	r    *Recorder
 	era  int64
 	last *group
+	// recycles says that the producer keeps none of its events.
+	recycles bool
 
 	// Version is the OpenClaw version to put on the events, if it is known.
 	Version string
@@ -76,6 +80,9 @@ func (f *Feed) do(step func(*correlate.Correlator), then func(error)) error {
 		return nil
 	}
 	g := &group{era: f.era, then: then, hurry: r.hurry, batch: ledger.Batch{State: out.State}, ready: make(chan struct{}), done: make(chan struct{})}
+	if f.recycles {
+		g.spent = out.Events
+	}
 	go r.prepare(g, out.Events, f.Version)
 	f.last, r.last = g, g
 	r.queue <- g
@@ -119,7 +126,7 @@ func (r *Recorder) currentCorrelator(era int64) *correlate.Correlator {
 func (r *Recorder) prepare(g *group, events []*event.Event, version string) {
 	defer close(g.ready)
 	g.encoder = encoders.Get().(*ledger.Encoder)
-	g.encoder.Reset()
+	g.encoder.Reset(len(events))
 	g.batch.Entries = make([]ledger.Entry, len(events))
 	for i, e := range events {
 		r.stamp(e, version)

@@ -113,6 +113,7 @@ func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress 
 	}
 
 	var found openclaw.Outcome
+	feed.recycles = true
 	im := importing{feed: feed, progress: progress, reported: time.Now(), news: map[string]int64{}}
 	chunks := make(chan *openclaw.Chunk, 1)
 	work, ctx := errgroup.WithContext(ctx)
@@ -204,16 +205,19 @@ type importing struct {
 
 func (im *importing) add(c *openclaw.Chunk) error {
 	size := c.Size()
+	if im.size+size > openclaw.ChunkSize || len(im.step) == maxStepChunks {
+		if err := im.flush(); err != nil {
+			return err
+		}
+	}
 	im.size, im.Bytes, im.Entries = im.size+size, im.Bytes+int64(size), im.Entries+int64(len(c.Lines))
 	im.news[c.Place.Store] += c.Count()
-	if im.step = append(im.step, c.Parse()); im.size < openclaw.ChunkSize && len(im.step) < maxStepChunks {
-		return nil
-	}
+	im.step = append(im.step, c.Parse())
 	if time.Since(im.reported) >= progressInterval {
 		im.reported = time.Now()
 		im.progress(im.SyncReport)
 	}
-	return im.flush()
+	return nil
 }
 
 func (im *importing) flush() error {
