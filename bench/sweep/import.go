@@ -47,6 +47,8 @@ func (s *sweep) importing() {
 	usage := s.command(at, "usage --by day")
 	s.timed["command sync"] = true
 
+	speed := float64(s.history.Bytes) / 1e6 / ours.Wall.Seconds()
+	s.goal("Import at 75 MB/s", speed >= 75, "%.1f MB/s", speed)
 	s.goal("Import in 150 MiB", ours.Peak <= 150<<20, "%s", mebibytes(ours.Peak))
 	sessions := strings.Count(site.Output(at.Command("sessions", "--json")), "\n")
 	allowed := 20 * time.Millisecond * time.Duration(max(sessions, 560)) / 560

@@ -105,8 +105,14 @@ func (s *settling) findOrphans(ch *chore) (done bool) {
 	orphaned := func(e *event.Event) bool {
 		return e.Session.ParentID == "" || e.Turn.Trigger != parent.childTrigger() && parent.childTrigger().Unattended() || e.Sender.Basis == "" && parent.Sender.Basis != ""
 	}
-	if first := s.find(Filter{Run: ch.Run, Limit: 1, Oldest: true}); len(first) == 0 || !orphaned(first[0]) {
+	first := s.find(Filter{Run: ch.Run, Limit: 1, Oldest: true})
+	if len(first) == 0 || !orphaned(first[0]) {
 		return true
+	}
+	if child := first[0].Session.ID; child != "" {
+		for _, e := range s.find(Filter{Session: child, Action: "session"}) { // its start and end are in no run
+			s.c.Emit(&event.Event{Info: event.Info{ID: e.Info.ID}, Session: event.Session{ParentID: parent.Session}, Evidence: event.Evidence{Sources: e.Evidence.Sources}})
+		}
 	}
 	for _, e := range s.find(Filter{Run: ch.Run}) {
 		s.c.about(event.Poll, Ref{ID: e.Session.ID}).life.Parent = parent.Session

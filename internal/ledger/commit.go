@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"os"
@@ -31,6 +32,9 @@ func (w *Writer) Commit(batches ...*Batch) error {
 func (w *Writer) CommitAll(batches iter.Seq2[*Batch, error]) error {
 	return w.transact(func() error {
 		w.tail.ahead = sealsAhead
+		if w.busy {
+			defer copyLog(w.path())()
+		}
 		for b, err := range batches {
 			if err == nil {
 				err = w.putBatch(b)
@@ -46,7 +50,7 @@ func (w *Writer) CommitAll(batches iter.Seq2[*Batch, error]) error {
 		if err := w.appendConfirmations(); err != nil {
 			return err
 		}
-		return w.appendRefusals()
+		return cmp.Or(w.appendRefusals(), w.setBusy(w.tree.size-w.signed >= busyCommit))
 	})
 }
 

@@ -1,8 +1,13 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"iter"
+	"math/rand/v2"
+	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/clawtrail/clawtrail/internal/event"
@@ -60,4 +65,58 @@ func TestALongTransactionAmendsItsOwnBlocksOrLeavesNothing(t *testing.T) {
 		same(t, "a command", e.Command, want.Command)
 		same(t, "its sources", e.Evidence.Sources, want.Evidence.Sources)
 	}
+}
+
+// A batch's events are indexed many at a time, which must give what one at a time does.
+func TestKnownEventsAmongNewOnesChangeNothingElse(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(6) {
+		stream := func() (events []*event.Event) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			for n := range 400 {
+				if events = append(events, sample(n, event.Plugin)); random.IntN(5+15*int(seed)) == 0 {
+					again := sample(n-random.IntN(min(n+1, 1<<random.IntN(8))), event.Poll)
+					if random.IntN(2) == 0 {
+						again.Turn.ID, again.Session.ID = fmt.Sprint("turned away", n), fmt.Sprint("turned away", n)
+					}
+					events = append(events, again)
+				}
+			}
+			return events
+		}
+		together, apart := newBook(t), newBook(t)
+		for events := range slices.Chunk(stream(), 3*rowsAtOnce) {
+			together.commit(events...)
+		}
+		var batches []*Batch
+		for _, e := range stream() {
+			batches = append(batches, batchOf(t, e))
+		}
+		must(t, apart.writer().Commit(batches...))
+		same(t, "events", together.verified().Events, 400)
+		got, want := together.events(Query{}), apart.events(Query{})
+		for i := range want {
+			got[i].Sequence, want[i].Sequence = 0, 0
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("seed %d: the events differ", seed)
+		}
+		together.close()
+		together.mustNotHold("turned away")
+	}
+}
+
+func TestLargeCommitsAreCopiedBesideTheNext(t *testing.T) {
+	t.Parallel()
+	b := newBook(t).commit(samples(0, busyCommit, event.Plugin)...)
+	inFile := func(n int) bool { return bytes.Contains(contentOf(t, b.path(FileName)), []byte(sample(n, 0).Turn.ID)) }
+	same(t, "the first commit is in the file", inFile(0), false)
+	b.commit(sample(busyCommit, event.Plugin))
+	same(t, "the first commit is in the file after the second", inFile(0), true)
+	b.commit(sample(busyCommit+5, event.Plugin))
+	same(t, "a small commit is in the file after the next", inFile(busyCommit), false)
+	limit, err := b.w.conn.int(`PRAGMA journal_size_limit`)
+	must(t, err)
+	same(t, "the log's limit is back", limit < busyLog, true)
+	same(t, "events", b.verified().Events, busyCommit+2)
 }

@@ -57,7 +57,7 @@ func TestPruneByAge(t *testing.T) {
 
 func TestPruneBySizeBoundsTheFile(t *testing.T) {
 	t.Parallel()
-	const limit, round = 400_000, 1500 // the digests of all rounds would take twice the limit
+	const limit, round = 900_000, 3000 // the least that a setting gives; the digests of all rounds would take twice the limit
 	b := newBook(t)
 	pinned := sample(0, event.Plugin)
 	pinned.Time = event.Now() + event.Day
@@ -75,7 +75,7 @@ func TestPruneBySizeBoundsTheFile(t *testing.T) {
 	for i, e := range left[:len(left)-1] {
 		same(t, "one of the newest", e.Time, timeOf(n-len(left)+1+i))
 	}
-	if b.event(0); len(left) < 100 {
+	if b.event(0); len(left) < 400 {
 		t.Errorf("only %d events are left", len(left))
 	}
 	b.reindex()

@@ -38,6 +38,7 @@ type Writer struct {
 	limits    *limiter
 
 	scratch []byte
+	busy    bool // the last commit was a large one
 
 	// These last for one transaction.
 	now         event.Time
@@ -135,19 +136,13 @@ func (w *Writer) connect() (err error) {
 }
 
 func (w *Writer) configure(create bool) error {
-	pragmas := []string{"auto_vacuum = INCREMENTAL", "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON",
-		"temp_store = MEMORY", "cache_size = -8000", "wal_autocheckpoint = 4000",
-		"journal_size_limit = 20971520"} // a little over those pages, so that the log shrinks again after a long reader
-	if !create {
-		pragmas = pragmas[1:] // it is saved in the file
+	pragmas := `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+		PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4000`
+	if create { // these are saved in the file
+		pragmas = `PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL;` + pragmas
 	}
-	for _, pragma := range pragmas {
-		if err := w.conn.eachOnce("PRAGMA "+pragma, nil); err != nil {
-			return err
-		}
-	}
-	if !create {
-		return nil
+	if err := cmp.Or(w.conn.script(pragmas), w.conn.limitLog(usualLog)); err != nil || !create {
+		return err
 	}
 	return w.conn.snapshot(func() error {
 		identity := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, FormatVersion)

@@ -63,7 +63,7 @@ func (l *live) cliTool() error {
 		s.CallStarted(call.request(at), run)
 		return nil
 	}
-	result := call.classify(&toolResult{at: at, content: data.Result.Content, details: data.Result.Details.members(), failed: data.IsError})
+	result := call.classify(&toolResult{at: at, content: data.Result.Content, details: data.Result.details(), failed: data.IsError})
 	result.Run = run
 	s.CallEnded(result)
 	return nil

@@ -1,9 +1,11 @@
 package openclaw
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -79,13 +81,13 @@ type contentPart struct {
 	MimeType  text           `json:"mimeType"`
 }
 
-func (c *content) UnmarshalJSON(value []byte) error {
-	if value[0] == '[' {
-		*c = make(content, 0, 1) // most have one part
-		return json.Unmarshal(value, (*[]contentPart)(c), event.Lenient)
+func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() == '[' {
+		return errors.ErrUnsupported // which has it read as any list
 	}
 	*c = content{{Type: "text"}}
-	return (*c)[0].Text.UnmarshalJSON(value)
+	value, err := dec.ReadValue()
+	return cmp.Or(err, (*c)[0].Text.UnmarshalJSON(value))
 }
 
 func (c content) join(pick func(*contentPart) text) string {

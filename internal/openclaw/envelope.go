@@ -133,17 +133,14 @@ type hookResult struct {
 	Rest    jsontext.Value `json:",embed"`
 }
 
-func (r *hookResult) UnmarshalJSON(value []byte) error {
-	if value[0] != '{' {
-		return r.Content.UnmarshalJSON(value)
+func (r *hookResult) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() == '{' {
+		return errors.ErrUnsupported // which has it read as any struct
 	}
-	type plain hookResult
-	err := json.Unmarshal(value, (*plain)(r), event.Lenient)
-	if r.Details == "" {
-		r.Details = rawJSON(r.Rest)
-	}
-	return err
+	return json.UnmarshalDecode(dec, &r.Content)
 }
+
+func (r *hookResult) details() members { return cmp.Or(r.Details, rawJSON(r.Rest)).members() }
 
 // ParseEnvelope decodes a line. With an error, which quotes none of it, the envelope has its Seq if that could be read.
 func ParseEnvelope(line []byte) (*Envelope, error) {

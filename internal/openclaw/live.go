@@ -297,7 +297,7 @@ func (l *live) beforeToolCall() {
 func (l *live) afterToolCall() {
 	e := l.event
 	call := newToolCall(string(e.ToolCallID), string(e.ToolName), e.Params)
-	result := call.classify(&toolResult{at: l.at, content: e.Result.Content, details: e.Result.Details.members(),
+	result := call.classify(&toolResult{at: l.at, content: e.Result.Content, details: e.Result.details(),
 		failed: e.Error != "" || e.Result.IsError, error: string(e.Error), duration: l.duration(), rest: e.Rest})
 	result.Run = runOf(l.ctx.RunID, l.ctx.SessionKey)
 	l.sessionByID().CallEnded(result)

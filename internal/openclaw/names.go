@@ -41,6 +41,19 @@ func parseKey(key string) sessionKey {
 	return nil
 }
 
+// kindOfKey returns the first word of a key's rest.
+func kindOfKey(key string) string {
+	rest, isKey := strings.CutPrefix(key, "agent:")
+	if !isKey {
+		return ""
+	}
+	_, rest, _ = strings.Cut(rest, ":")
+	kind, _, _ := strings.Cut(rest, ":")
+	return kind
+}
+
+func isSubagent(key string) bool { return kindOfKey(key) == "subagent" }
+
 func (k sessionKey) at(i int) string {
 	if i < 0 || i >= len(k) {
 		return ""
@@ -97,9 +110,9 @@ func unlessMasked(id text) text {
 // runOf returns what a run's id and its session's key tell of it.
 func runOf(id, key text) correlate.Run {
 	run := correlate.Run{ID: string(id)}
-	if k := parseKey(string(key)); k.at(2) == "cron" {
-		run.Trigger, run.Job = event.TriggerCron, k.at(3)
-	} else if k.at(2) == "subagent" {
+	if kind := kindOfKey(string(key)); kind == "cron" {
+		run.Trigger, run.Job = event.TriggerCron, parseKey(string(key)).at(3)
+	} else if kind == "subagent" {
 		run.Trigger = event.TriggerSubagent
 	}
 	if strings.HasPrefix(run.ID, "announce:") {
@@ -148,5 +161,3 @@ func chatType(channel, from, key text) string {
 	}
 	return k.chat().Type
 }
-
-func isSubagent(key string) bool { return parseKey(key).at(2) == "subagent" }

@@ -138,6 +138,7 @@ func startsWithCopies(entries []*entry) bool {
 
 func (im *Importer) applyLines(c *correlate.Correlator, p Parsed, cursor *Cursor) {
 	t := &im.transcript
+	t.own = nil
 	for i, e := range p.entries {
 		line := &p.Lines[i]
 		if line.Number != cursor.Bad.Last || cursor.Bad.Count == 0 { // else it was torn, and has been counted

@@ -64,7 +64,8 @@ type transcript struct {
 	place      string // names this copy of it in the saved state
 	key, agent text   // where the store knows them
 	header     transcriptHeader
-	copiedFrom text // the session whose entries it starts with, should the header not say
+	copiedFrom text               // the session whose entries it starts with, should the header not say
+	own        *correlate.Session // for the chunk at hand
 
 	// runsUpTo lists the audited runs of a session that had started by a time.
 	runsUpTo func(session string, at event.Time) []Span
@@ -97,14 +98,15 @@ func (t *transcript) isCopied(at event.Time) bool {
 	return t.header.Parent != "" && at < t.header.Started
 }
 
-func (t *transcript) session(c *correlate.Correlator, at event.Time) (s *correlate.Session) {
+func (t *transcript) session(c *correlate.Correlator, at event.Time) *correlate.Session {
 	if t.isCopied(at) {
-		s = c.Copied(t.place, correlate.Ref{ID: string(t.header.Parent)})
-	} else {
-		s = c.Stored(t.place, sessionRef(t.header.Session, t.key, t.agent))
+		return c.Copied(t.place, correlate.Ref{ID: string(t.header.Parent)})
 	}
-	s.AwaitsRows = t.awaitsRows
-	return s
+	if t.own == nil {
+		t.own = c.Stored(t.place, sessionRef(t.header.Session, t.key, t.agent))
+		t.own.AwaitsRows = t.awaitsRows
+	}
+	return t.own
 }
 
 // apply records one entry. An error says what of it could not be recorded.
@@ -122,7 +124,7 @@ func (t *transcript) apply(c *correlate.Correlator, e *entry) error {
 		return errors.New("it has no id or no possible time")
 	}
 	if e.Type == "session" {
-		t.header = transcriptHeader{e.ID, at, cmp.Or(parentOf(e.ParentSession), t.copiedFrom)}
+		t.header, t.own = transcriptHeader{e.ID, at, cmp.Or(parentOf(e.ParentSession), t.copiedFrom)}, nil
 	}
 	s, anchor := t.session(c, at), correlate.Anchor{Entry: string(e.ID), Time: at}
 	switch e.Type {
@@ -200,7 +202,7 @@ func (t *transcript) nestedResult(s *correlate.Session, e *entry, at event.Time)
 	call := newToolCall(string(row.ToolCallID), string(row.ToolName), row.Input)
 	call.outer = cmp.Or(string(row.Parent), call.outer)
 	result := call.classify(&toolResult{at: at, content: row.Result.Content,
-		details: row.Result.Details.members(), failed: row.IsError})
+		details: row.Result.details(), failed: row.IsError})
 	result.Anchor, result.Run = e.Message.anchor(string(e.ID)), t.run(s, row.RunID, at)
 	s.CallEnded(result)
 	return nil

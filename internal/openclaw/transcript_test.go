@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	reference "github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
@@ -52,6 +55,21 @@ func FuzzTranscript(f *testing.F) {
 		}
 		if _, err := DecodeCursors(map[string][]byte{"": out.State[CursorPrefix+"store\nname"]}); err != nil && len(importer.Changed) > 0 {
 			t.Error(err)
+		}
+	})
+}
+
+// FuzzEntry checks that nothing but JSON passes for an entry, also in the members that are skipped or kept as written.
+func FuzzEntry(f *testing.F) {
+	for _, value := range []string{`"a"`, `[{"text":"\n"}]`, `{"a":[1,true]}`, `01`, `1.`, `tru`, `"\x"`, `"\u12"`, "\"\n\"", `[1,]`, `{"a" 1}`, `{1:2}`, `[}`, "1\x00"} {
+		for _, member := range []string{"other", "details", "content", "model", "timestamp"} {
+			f.Add([]byte(`{"type":"message","message":{"` + member + `":` + value + `}}`))
+		}
+	}
+	f.Fuzz(func(t *testing.T, line []byte) {
+		valid := reference.Value(line).IsValid(reference.AllowInvalidUTF8(true), reference.AllowDuplicateNames(true))
+		if _, err := parseEntry(line); err == nil && !valid || err != nil && valid && strings.Contains(err.Error(), "not valid JSON") {
+			t.Errorf("%q is valid: %t, and gives %v", line, valid, err)
 		}
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
-	jsonv1 "github.com/goccy/go-json"
 	"github.com/goccy/go-json/v2"
 
 	"github.com/clawtrail/clawtrail/internal/correlate"
@@ -16,6 +16,9 @@ import (
 )
 
 const settingsKey = "settings"
+
+// nanoseconds gives durations, which have no JSON form of their own, that of a number.
+var nanoseconds = json.WithMarshalers(json.MarshalFunc(func(d time.Duration) ([]byte, error) { return json.Marshal(int64(d)) }))
 
 // A setting is one value of config.toml that is not the default.
 type setting struct {
@@ -51,7 +54,7 @@ func (r *Recorder) recordSettings() error {
 	flatten(settings, "", reflect.ValueOf(r.settings), false)
 	for name, s := range settings {
 		mac := hmac.New(sha256.New, r.writer.HashKey())
-		if err := json.MarshalWrite(mac, map[string]any{name: s.value}, event.Lenient, json.Deterministic(true), jsonv1.FormatDurationAsNano(true)); err != nil {
+		if err := json.MarshalWrite(mac, map[string]any{name: s.value}, event.Lenient, json.Deterministic(true), nanoseconds); err != nil {
 			return err
 		}
 		hashes[name] = fmt.Sprintf("%x", mac.Sum(nil)[:16])

@@ -7,20 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/clawtrail/clawtrail/internal/correlate"
 	"github.com/clawtrail/clawtrail/internal/event"
 	"github.com/clawtrail/clawtrail/internal/ledger"
 	"github.com/clawtrail/clawtrail/internal/openclaw"
 )
 
-const (
-	progressInterval = 200 * time.Millisecond
-	maxStepChunks    = 256
-	// After a pass that read this much, memory goes back to the system.
-	bigImport = 8 << 20
-)
+// After a pass that read this much, memory goes back to the system.
+const bigImport = 8 << 20
 
 // Sync is the job of importing what OpenClaw has stored.
 type Sync struct {
@@ -112,32 +105,9 @@ func (r *Recorder) sync(ctx context.Context, gateway openclaw.Gateway, progress 
 		}
 	}
 
-	var found openclaw.Outcome
-	feed.recycles = true
 	im := importing{feed: feed, progress: progress, reported: time.Now(), news: map[string]int64{}}
-	chunks := make(chan *openclaw.Chunk, 1)
-	work, ctx := errgroup.WithContext(ctx)
-	work.Go(func() (err error) {
-		defer close(chunks)
-		found, err = gateway.ReadStores(ctx, s.cursors, start, func(c *openclaw.Chunk) error {
-			select {
-			case chunks <- c:
-				return nil
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		})
-		return err
-	})
-	work.Go(func() error {
-		for c := range chunks {
-			if err := im.add(c); err != nil {
-				return err
-			}
-		}
-		return im.flush()
-	})
-	if err = errors.Join(work.Wait(), feed.Wait()); err != nil {
+	found, err := im.read(ctx, gateway, s.cursors, start)
+	if err != nil {
 		s.cursors = nil
 		return report, false, err
 	}
@@ -188,46 +158,4 @@ func (r *Recorder) release() {
 	_ = r.withWriter((*ledger.Writer).Release) // which drops the correlator's cache too; a failure only costs memory
 	debug.FreeOSMemory()
 	debug.FreeOSMemory() // pools empty at the second collection
-}
-
-// importing applies chunks, several small ones to a step.
-type importing struct {
-	openclaw.Importer
-	SyncReport
-	feed *Feed
-	step []openclaw.Parsed
-	size int
-	news map[string]int64 // entries by store
-
-	progress func(SyncReport)
-	reported time.Time
-}
-
-func (im *importing) add(c *openclaw.Chunk) error {
-	size := c.Size()
-	if im.size+size > openclaw.ChunkSize || len(im.step) == maxStepChunks {
-		if err := im.flush(); err != nil {
-			return err
-		}
-	}
-	im.size, im.Bytes, im.Entries = im.size+size, im.Bytes+int64(size), im.Entries+int64(len(c.Lines))
-	im.news[c.Place.Store] += c.Count()
-	im.step = append(im.step, c.Parse())
-	if time.Since(im.reported) >= progressInterval {
-		im.reported = time.Now()
-		im.progress(im.SyncReport)
-	}
-	return nil
-}
-
-func (im *importing) flush() error {
-	step := im.step
-	if im.step, im.size = nil, 0; len(step) == 0 {
-		return nil
-	}
-	return im.feed.Do(func(c *correlate.Correlator) {
-		for _, chunk := range step {
-			im.Apply(c, chunk)
-		}
-	})
 }

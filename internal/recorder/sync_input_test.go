@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -98,12 +97,7 @@ func TestRunsThatNoAuditRowEndsAreForgotten(t *testing.T) {
 			{"type":"message","id":"a","timestamp":%[2]d,"message":{"role":"assistant","content":"done","__openclaw":{"runId":%[1]q}}}`, run, at))
 	}
 	s.sync()
-	reader, err := ledger.Open(string(s.Home))
-	must(t, err)
-	defer reader.Close()
-	saved, err := reader.States("run/")
-	must(t, err)
-	same(t, "remembered runs", slices.Collect(maps.Keys(saved)), []string{"new"})
+	same(t, "remembered runs", s.rememberedRuns(), []string{"new"})
 }
 
 func TestATornLineWaitsAnHour(t *testing.T) {
