@@ -106,6 +106,16 @@ func TestKnownEventsAmongNewOnesChangeNothingElse(t *testing.T) {
 	}
 }
 
+func TestASightingThatIsTurnedAwayLeavesNoName(t *testing.T) {
+	b, events := newBook(t).commit(sample(0, event.Plugin)), samples(1, 1+rowsAtOnce, event.Plugin)
+	// The first repeats its neighbour, which only the second, of a recorded event, brings to light.
+	events[1], events[2] = sample(1, event.Poll), sample(0, event.Poll)
+	events[1].Turn.ID, events[2].Turn.ID = "turned away", "turned away too"
+	same(t, "events", b.commit(events...).verified().Events, rowsAtOnce-1)
+	b.close()
+	b.mustNotHold("turned away")
+}
+
 func TestLargeCommitsAreCopiedBesideTheNext(t *testing.T) {
 	t.Parallel()
 	b := newBook(t).commit(samples(0, busyCommit, event.Plugin)...)
