@@ -111,6 +111,7 @@ func TestLoad(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(sound)
+	f.Add(`"": 1`)
 	loop, err := builtin.ReadFile("builtin/gateway/tool-loop.rule.yaml")
 	must(f, err)
 	f.Add(string(loop))

@@ -202,12 +202,12 @@ func (p *parser) lineOf(key string) int {
 
 // yamlProblem takes the line, and the first cause, out of the YAML reader's message.
 func yamlProblem(file string, err error) *Problem {
-	said := regexp.MustCompile(`line (\d+): (?:field (.*) not found in type .*|(.*))`).FindStringSubmatch(err.Error())
+	said := regexp.MustCompile(`line (\d+): (?:field (.*) not found in type .*|(.+))`).FindStringSubmatch(err.Error())
 	if said == nil {
 		return &Problem{file, 0, strings.TrimPrefix(err.Error(), "yaml: ")}
 	}
 	line, _ := strconv.Atoi(said[1])
-	if said[2] != "" {
+	if said[3] == "" {
 		return &Problem{file, line, fmt.Sprintf("unknown key %q", said[2])}
 	}
 	return &Problem{file, line, said[3]}
