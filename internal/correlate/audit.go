@@ -12,6 +12,7 @@ type storedRun struct {
 	context
 	Opener    event.Sender `json:",omitzero"`
 	CallCount int          `json:",omitzero"`
+	Awaiting  string       `json:",omitzero"` // the key of its transcript's progress, if its last reply asked for tools
 }
 
 // RunPrefix starts the keys of the stored runs in the saved state.
@@ -38,7 +39,11 @@ func (c *Correlator) ForgetRuns(runs []string) {
 
 func (s *Session) rememberRun(t *turn) {
 	if t.Turn.ID != "" && !s.copied && s.AwaitsRows(t.Turn.ID, t.At) {
-		s.c.put(runKey(t.Turn.ID), &storedRun{s.id, t.context, t.Opener, t.CallCount})
+		run := &storedRun{Session: s.id, context: t.context, Opener: t.Opener, CallCount: t.CallCount}
+		if !t.Final {
+			run.Awaiting = s.key
+		}
+		s.c.put(runKey(t.Turn.ID), run)
 	}
 }
 
@@ -64,7 +69,7 @@ type AuditedCall struct {
 func (c *Correlator) Audited(run AuditedRun) {
 	known := *Peek[storedRun](c, runKey(run.ID))
 	s := c.about(event.Poll, run.Ref)
-	if known.Session != run.Ref.ID {
+	if known.Session == "" || known.Session != run.Ref.ID {
 		s.life.Unanswered = max(s.life.Unanswered, run.Ended)
 		known = storedRun{context: context{At: max(run.Started, run.Ended), Turn: event.Turn{ID: run.ID}}}
 	} else if run.Ended != 0 {
@@ -83,10 +88,22 @@ func (c *Correlator) Audited(run AuditedRun) {
 		}
 		s.emit(e, turnID(run.ID, e.Time, e.Info.Action), &known.context)
 	}
+	if run.Ended != 0 && known.Awaiting != "" {
+		c.postpone(s.id, chore{Kind: findOpen, At: run.Ended + storeDelay, ID: event.NewID(run.Ended, run.ID, "open"), Run: run.ID, Progress: known.Awaiting})
+	}
 	if len(run.Calls) > known.CallCount {
 		c.postpone(s.id, chore{Kind: findAudited, At: run.Ended + storeDelay, ID: event.NewID(run.Ended, run.ID, "audit"),
 			Context: known.context, Since: run.Started, Audited: run.Calls})
 	}
+}
+
+// findOpen closes the stored calls that a run ended without a result for.
+func (s *settling) findOpen(ch *chore) (done bool) {
+	if Peek[progress](s.c, ch.Progress).Session == s.id {
+		s.c.session(event.Poll, Ref{ID: s.id}, Edit[progress](s.c, ch.Progress)).
+			closeWhere(event.RecoveryBeforeTurnEnd, event.ConfidenceMedium, func(c *call) bool { return c.Turn.ID == ch.Run })
+	}
+	return true
 }
 
 // findAudited records the audited calls that the ledger lacks.

@@ -176,7 +176,11 @@ func (s *Session) undeclared(c Call, anchor Anchor, run Run, at event.Time) *cal
 		return s.request(t, c, outer.Request.Part(c.ID))
 	case anchor.Entry != "":
 		found := s.request(t, c, anchor.id("call", c.ID))
-		if t.Prompts+t.Replies == 0 && !s.copied {
+		switch {
+		case s.copied:
+		case s.AfterGap:
+			s.c.postpone(s.id, chore{Kind: findDeclared, At: at, ID: found.Request, Source: s.source, Call: c.ID})
+		case t.Prompts+t.Replies == 0:
 			// The transcript was cut off between the call and its result, and may have been read whole before.
 			s.c.postpone(s.id, chore{Kind: findCall, At: at, ID: found.Request, Source: s.source})
 		}

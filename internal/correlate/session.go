@@ -33,7 +33,10 @@ type Session struct {
 	life   *life
 	*progress
 
-	copied bool // these are entries that a fork copied from this session
+	key    string // of its progress in the saved state
+	copied bool   // these are entries that a fork copied from this session
+	// AfterGap says that an entry since the last reply could not be read.
+	AfterGap bool
 	// AwaitsRows chooses the stored runs that are remembered for Audited and StoredApproval.
 	AwaitsRows func(run string, at event.Time) bool
 }
@@ -78,7 +81,10 @@ func (c *Correlator) Live(stream Stream, ref Ref) *Session {
 // Stored returns the view of a session from one of its transcripts, which place names.
 func (c *Correlator) Stored(place string, ref Ref) *Session {
 	c.wake(ref.ID)
-	return c.session(event.Poll, ref, Edit[progress](c, "stored/"+place))
+	key := "stored/" + place
+	s := c.session(event.Poll, ref, Edit[progress](c, key))
+	s.key = key
+	return s
 }
 
 // Copied returns the view of a session from the entries that a fork, at place,

@@ -43,6 +43,8 @@ const (
 	findOrphans  choreKind = "orphans"
 	findApproval choreKind = "approval"
 	findAudited  choreKind = "audited"
+	findOpen     choreKind = "open"
+	findDeclared choreKind = "declared"
 )
 
 // A chore is a question that can be answered only once the stores have been read past its time.
@@ -62,6 +64,7 @@ type chore struct {
 	Model    [2]string     `json:",omitzero"`
 	Blind    bool          `json:",omitzero"`
 	Since    event.Time    `json:",omitzero"`
+	Progress string        `json:",omitzero"`
 	Audited  []AuditedCall `json:",omitempty"`
 }
 
@@ -165,6 +168,10 @@ func (s *settling) try(ch *chore, through event.Time) (done bool) {
 		return s.findApproval(ch) && through-ch.At > chorePatience
 	case findAudited:
 		return s.findAudited(ch)
+	case findOpen:
+		return s.findOpen(ch)
+	case findDeclared:
+		return s.findDeclared(ch)
 	}
 	return true
 }
@@ -224,13 +231,41 @@ func (s *settling) findCall(ch *chore) (done bool) {
 	if twin == nil {
 		return false
 	}
+	s.mergeCall(ch, twin.Info.ID)
+	return true
+}
+
+// findDeclared merges a call whose declaration was on a damaged line into the one with the same
+// result, which the plugin saw or the mended line gives.
+func (s *settling) findDeclared(ch *chore) (done bool) {
+	if s.get(ch.ID) == nil {
+		return true
+	}
+	for _, e := range s.find(Filter{Session: s.id, Action: event.ToolInvoked, Until: ch.At, Limit: 4 * maxCalls}) {
+		provisional := slices.ContainsFunc(s.chores, func(other chore) bool { return other.ID == e.Info.ID })
+		if provisional || !sameCall(e.GenAI.Tool.Call.ID, ch.Call) {
+			continue
+		}
+		result := s.get(resultID(e.Info.ID, 0))
+		if result == nil || result.Evidence.Attestation == event.Derived {
+			return false
+		}
+		if done = result.Time == ch.At || result.Evidence.Sources == event.Plugin && max(result.Time-ch.At, ch.At-result.Time) <= hookLag; done {
+			s.mergeCall(ch, e.Info.ID)
+		}
+		break
+	}
+	return done
+}
+
+// mergeCall gives the call of ch its final id.
+func (s *settling) mergeCall(ch *chore, final event.ID) {
 	parts := 0
 	for s.get(resultID(ch.ID, parts)) != nil {
 		parts++
 	}
-	s.c.rename(s.id, ch.Source, ch.ID, twin.Info.ID, parts)
-	s.c.repoint(s.id, ch.ID, twin.Info.ID)
-	return true
+	s.c.rename(s.id, ch.Source, ch.ID, final, parts)
+	s.c.repoint(s.id, ch.ID, final)
 }
 
 // couldBe reports whether the stored request e was still unanswered at the time of ch.

@@ -245,6 +245,7 @@ func (s *Session) RunEnded(run Run, e *event.Event) {
 	e.GenAI.Request.Model = t.Requested
 	s.emit(e, id, &t.context)
 	s.checkTotal(t, e.Time)
+	s.c.wake(s.id) // the stores may have been read before this run came in
 }
 
 // InRun records e, an event of run that only the live source has.
@@ -296,8 +297,9 @@ func (s *Session) Reply(r Reply) {
 	if s.source == event.Poll {
 		s.life.ReadTo = max(s.life.ReadTo, r.Entered)
 		s.rememberRun(t)
-		if t.Final && t.Turn.ID != "" {
-			s.SpentRun = t.Turn.ID
+		if t.Final {
+			s.SpentRun = cmp.Or(t.Turn.ID, s.SpentRun)
+			s.closeWhere(event.RecoveryBeforeTurnEnd, event.ConfidenceMedium, func(*call) bool { return true })
 		}
 	}
 }

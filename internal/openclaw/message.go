@@ -149,6 +149,11 @@ func (m *message) prompt(entry string, entered event.Time) correlate.Prompt {
 	return p
 }
 
+// mayBeHeartbeat reports whether m is how 2026.7 stores a heartbeat. A person's direct message can look the same.
+func (m *message) mayBeHeartbeat() bool {
+	return m.Meta.SenderID == "" && m.IdempotencyKey == "" && m.Content.text() == "[OpenClaw heartbeat poll]"
+}
+
 // isModelCall tells an assistant's message from one that OpenClaw wrote, such as its copy of a delivery.
 func (m *message) isModelCall() bool { return m.Role == "assistant" && m.Provider != "openclaw" }
 

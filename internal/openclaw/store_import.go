@@ -62,7 +62,7 @@ type Importer struct {
 
 	hints      *Hints
 	transcript transcript
-	asking     runSet
+	named      runSet // by a row of the shared database
 }
 
 // Apply records a chunk, and saves its place's cursor with it.
@@ -90,7 +90,7 @@ func (im *Importer) Apply(c *correlate.Correlator, p Parsed) {
 	cursor.Position = p.Position
 	if p.Rows != nil {
 		cursor.Entries += p.Count()
-		im.asking.add(p.Rows.Asking)
+		im.named.add(p.Rows.Asking...)
 		applyRows(c, p.Rows, cursor)
 	}
 	if p.Hints != nil {
@@ -105,8 +105,11 @@ func (im *Importer) Apply(c *correlate.Correlator, p Parsed) {
 func (im *Importer) resume(p Parsed, cursor *Cursor) {
 	hints, t := p.Hints, &im.transcript
 	im.hints = hints
-	*t = transcript{place: p.Place.key(), key: text(cursor.Key), header: cursor.Header, chats: hints.Chats}
-	t.awaitsRows = func(run string, at event.Time) bool { return at >= hints.KeepRunsFrom || im.asking.mayHave(run) }
+	*t = transcript{place: p.Place.key(), key: text(cursor.Key), header: cursor.Header, chats: hints.Chats, afterGap: cursor.Bad.Count > 0}
+	for _, span := range hints.Runs {
+		im.named.add(span.Run)
+	}
+	t.awaitsRows = func(run string, at event.Time) bool { return at >= hints.KeepRunsFrom || im.named.mayHave(run) }
 	t.header.Session = cmp.Or(t.header.Session, text(cursor.Session))
 	if parseKey(cursor.Key) == nil {
 		t.agent = text(hints.Agent)
@@ -153,6 +156,7 @@ func (im *Importer) applyLines(c *correlate.Correlator, p Parsed, cursor *Cursor
 			}
 			cursor.follow(e, line.At, len(t.calls) > 0)
 		}
+		t.afterGap = t.afterGap || e == nil
 		im.noteFault(c, line, cursor)
 	}
 	if cursor.Header = t.header; !cursor.isTranscript() || !p.Whole {

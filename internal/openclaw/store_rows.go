@@ -12,7 +12,7 @@ type runSet []bool
 
 const runSetSize = 1 << 18
 
-func (s *runSet) add(runs []string) {
+func (s *runSet) add(runs ...string) {
 	for _, run := range runs {
 		if *s == nil {
 			*s = make(runSet, runSetSize)

@@ -190,7 +190,7 @@ func (r *sharedReader) readRegistry() (err error) {
 func (r *sharedReader) readApprovals() error {
 	return r.db.selectFrom("operator_approvals", `approval_id status decision terminal_reason? resolver_kind?
 		source_agent_id? source_session_key? source_run_id? source_tool_call_id? source_tool_name? presentation_json?
-		created_at_ms resolved_at_ms updated_at_ms`, `WHERE updated_at_ms > ? ORDER BY created_at_ms`, func(s *sqlite.Stmt) error {
+		created_at_ms resolved_at_ms updated_at_ms resolver_id?`, `WHERE updated_at_ms > ? ORDER BY created_at_ms`, func(s *sqlite.Stmt) error {
 		shown, updated := gjson.Parse(s.ColumnText(10)), event.Time(s.ColumnInt64(13))
 		row := ApprovalRow{
 			ID: s.ColumnText(0), Status: s.ColumnText(1), Decision: s.ColumnText(2), Reason: s.ColumnText(3), Via: s.ColumnText(4),
@@ -200,6 +200,10 @@ func (r *sharedReader) readApprovals() error {
 		}
 		if row.Tool == "" && shown.Get("kind").Str == "exec" {
 			row.Tool = "exec"
+		}
+		// A model's review of a command for a node is stored as a user's decision, by the agent's own client.
+		if row.Via == "runtime" && s.ColumnText(14) == "agent" && row.Host == "node" && row.Decision == "allow-once" {
+			row.Reason = "auto-review"
 		}
 		if row.Run != "" {
 			r.Asking = append(r.Asking, row.Run)

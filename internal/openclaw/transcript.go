@@ -66,6 +66,7 @@ type transcript struct {
 	header     transcriptHeader
 	copiedFrom text               // the session whose entries it starts with, should the header not say
 	own        *correlate.Session // for the chunk at hand
+	afterGap   bool               // a line since the last reply could not be read
 
 	// runsUpTo lists the audited runs of a session that had started by a time.
 	runsUpTo func(session string, at event.Time) []Span
@@ -106,6 +107,7 @@ func (t *transcript) session(c *correlate.Correlator, at event.Time) *correlate.
 		t.own = c.Stored(t.place, sessionRef(t.header.Session, t.key, t.agent))
 		t.own.AwaitsRows = t.awaitsRows
 	}
+	t.own.AfterGap = t.afterGap
 	return t.own
 }
 
@@ -164,9 +166,11 @@ func (t *transcript) message(s *correlate.Session, e *entry, at event.Time) erro
 		if chat, known := t.chats[string(m.Meta.Transport.Conversation)]; known && p.Event.Chat.Channel != "" {
 			p.Event.Chat.ID, p.Event.Chat.Type = chat.ID, chat.Type
 		}
+		p.System = p.System || m.mayBeHeartbeat()
 		s.Prompt(p)
 	case m.isModelCall():
 		t.recall(e)
+		t.afterGap = false
 		reply, err := m.reply(id, at, t.run(s, m.Meta.RunID, at))
 		s.Reply(reply)
 		return err

@@ -99,3 +99,38 @@ func TestASubagentReadBeforeItsParentGetsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAuditedRunKeepsItsIDWithoutASessionOrByAnotherClock(t *testing.T) {
+	t.Parallel()
+	turns := func(change string) (lines []string, calls int) {
+		s := newSite(t, "").restore(capturesDir + "/2026.9.6")
+		s.alter(sharedPath, change)
+		s.sync()
+		for _, e := range s.events(ledger.Query{Actions: []string{"turn"}}) {
+			lines = append(lines, fmt.Sprint(e.Info.Action, " ", e.Turn.ID, " ", e.Sender.ID))
+		}
+		return slices.Sorted(slices.Values(lines)), len(s.events(ledger.Query{Actions: []string{"tool.invoked"}}))
+	}
+	want, wantCalls := turns(`SELECT 1`)
+	late, calls := turns(`UPDATE audit_events SET occurred_at = occurred_at + 7200000 WHERE sequence > 40`)
+	same(t, "turns, two hours late", late, want)
+	same(t, "calls", calls, wantCalls)
+	loose, _ := turns(`UPDATE audit_events SET session_id = NULL`)
+	for i := range want {
+		same(t, "a turn without a session", strings.Fields(loose[i])[:2], strings.Fields(want[i])[:2])
+	}
+}
+
+// The changed row is synthetic, after OpenClaw's source.
+func TestAModelsReviewIsNoOperatorsDecision(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "").restore(capturesDir + "/2026.9.6")
+	s.alter(sharedPath, `UPDATE operator_approvals SET resolver_id = 'agent', presentation_json = json_set(presentation_json, '$.host', 'node')
+		WHERE resolver_kind = 'runtime'`)
+	s.sync()
+	var reasons []string
+	for _, e := range s.events(ledger.Query{Actions: []string{"approval.allowed"}}) {
+		reasons = append(reasons, e.Approval.Via+" "+e.Approval.Reason)
+	}
+	same(t, "reasons", reasons, []string{"channel user", "runtime auto-review"})
+}

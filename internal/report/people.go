@@ -17,6 +17,11 @@ type People map[string]string
 // Link gives each person in links their ids, also ones that somebody else had.
 // Of two people in links with one id, the first in the alphabet keeps it.
 func (p People) Link(links map[string][]string) {
+	for _, ids := range links {
+		for _, id := range ids {
+			maps.DeleteFunc(p, func(known, _ string) bool { return strings.EqualFold(bareID(known), strings.TrimSpace(id)) })
+		}
+	}
 	for _, person := range slices.Backward(slices.Sorted(maps.Keys(links))) {
 		name := strings.TrimSpace(person)
 		for _, known := range p {

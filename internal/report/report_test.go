@@ -203,3 +203,14 @@ func TestASenderIsFoundWhateverTheLettersOfTheirID(t *testing.T) {
 		}
 	}
 }
+
+func TestALaterLinkWinsAlsoByABareID(t *testing.T) {
+	people := People{}
+	people.Link(map[string][]string{"carol": {"telegram:1001", "Telegram:1002"}})
+	people.Link(map[string][]string{"bob": {"1002"}, "dave": {"discord:1002"}})
+	for key, want := range map[string]string{"telegram:1001": "carol", "telegram:1002": "bob", "discord:1002": "dave"} {
+		if got := people.Of(key); got != want {
+			t.Errorf("%s is %q, want %q", key, got, want)
+		}
+	}
+}
