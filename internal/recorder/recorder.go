@@ -6,6 +6,7 @@
 package recorder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -88,7 +89,7 @@ func Open(o Options) (*Recorder, error) {
 	}
 	r.outage, writer.FilterState = new(outage), forget
 	go r.write()
-	if err := r.recordSettings(); err != nil {
+	if err := cmp.Or(reader.CacheLittle(), r.recordSettings()); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
