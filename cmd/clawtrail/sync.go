@@ -19,7 +19,7 @@ import (
 )
 
 // importHeap is what an import may fill before garbage is collected.
-const importHeap = 98 << 20
+const importHeap = 102 << 20
 
 func (a *app) syncCommand() *cobra.Command {
 	var from, socket string

@@ -74,6 +74,11 @@ func (c conn) size() (int64, error) {
 	return c.int(`SELECT first + count FROM blocks ORDER BY first DESC LIMIT 1`)
 }
 
+// AtOnce runs work, whose many small reads then share one snapshot and cost less.
+func (r *Reader) AtOnce(work func()) error {
+	return r.conn.snapshot(func() error { work(); return nil })
+}
+
 // State returns the value that a Batch saved under key, or nil.
 func (r *Reader) State(key string) ([]byte, error) {
 	return r.conn.bytes(`SELECT value FROM state WHERE key = ?`, key)

@@ -96,9 +96,13 @@ func (im *importing) flush() error {
 	if im.step, im.size = nil, 0; len(step) == 0 {
 		return nil
 	}
-	return im.feed.Do(func(c *correlate.Correlator) {
-		for _, chunk := range step {
-			im.Apply(c, chunk)
-		}
+	var readErr error
+	err := im.feed.Do(func(c *correlate.Correlator) {
+		readErr = im.feed.r.reader.AtOnce(func() {
+			for _, chunk := range step {
+				im.Apply(c, chunk)
+			}
+		})
 	})
+	return errors.Join(err, readErr)
 }
